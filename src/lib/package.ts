@@ -1,0 +1,9 @@
+import { readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+
+/** A file that ships with the package. `src/lib` and `dist/lib` are equally deep, so this holds for both. */
+export function packageFile(path: string): string {
+  return fileURLToPath(new URL(`../../${path}`, import.meta.url));
+}
+
+export const PACKAGE: { name: string; version: string } = JSON.parse(readFileSync(packageFile("package.json"), "utf8"));

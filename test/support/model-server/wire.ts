@@ -1,0 +1,86 @@
+import type { IncomingHttpHeaders } from "node:http";
+import type { Message, ToolSpec } from "../../../src/protocol/conversation.ts";
+
+export type Provider = "bedrock" | "anthropic" | "openai" | "google";
+
+export interface Prompt {
+  model: string;
+  system: string;
+  messages: Message[];
+  tools: ToolSpec[];
+}
+
+/** Counts that do not overlap. Each wire adds them up by its provider's convention. */
+export interface Usage {
+  input_tokens: number;
+  output_tokens: number;
+  cache_read_tokens: number;
+  cache_write_tokens: number;
+}
+
+/** A reply that is ready to be framed. */
+export interface Output {
+  reasoning?: { text: string; signature: string };
+  redacted?: string;
+  pieces: string[];
+  /** `json` may be cut off. */
+  calls: { id: string; name: string; json: string }[];
+  stop: "end" | "max_tokens" | "refusal";
+  usage: Usage;
+}
+
+export interface Refusal {
+  status: number;
+  message: string;
+}
+
+// biome-ignore lint/suspicious/noExplicitAny: request bodies are checked by reading them, and a throw becomes a 400
+export type Json = any;
+
+/** One provider's protocol. */
+export interface Wire {
+  provider: Provider;
+  env(url: string, key: string): Record<string, string>;
+  owns(path: string, headers: IncomingHttpHeaders): boolean;
+  keyOf(headers: IncomingHttpHeaders): string | undefined;
+  /** The answer to a request that calls no model, such as a check of the key. */
+  probe(path: string): Refusal | { body: Json } | undefined;
+  /** Throws what the provider would say of a request that only it finds invalid. */
+  parse(body: Json, path: string): Prompt;
+  contentType: string;
+  frames(output: Output): (string | Uint8Array)[];
+  /** A failure inside a stream that began well. */
+  errorFrame: string | Uint8Array;
+  error(refusal: Refusal & { retryAfter?: number | string }): { headers?: Record<string, string>; body: Json };
+  badKey(key: string): Refusal;
+  overflow: Refusal;
+  unknownModel: Refusal;
+}
+
+/** Only the provider that signed some reasoning accepts it. */
+export function signatureOf(provider: Provider): string {
+  return Buffer.from(`signed by ${provider}`).toString("base64");
+}
+
+export function demand(condition: unknown, problem: string): asserts condition {
+  if (!condition) throw new Error(problem);
+}
+
+export function sse(data: Json, event?: string): string {
+  return `${event ? `event: ${event}\n` : ""}data: ${JSON.stringify(data)}\n\n`;
+}
+
+export function imageOf(mediaType: string, bytes: string): Json {
+  return { image: { format: mediaType.replace("image/", ""), source: { bytes } } };
+}
+
+/** An image beside tool results belongs to the last of them. */
+export function attachImages(content: Json[]): Json[] {
+  const images = content.filter((block) => block.image);
+  content.findLast((block) => block.toolResult)?.toolResult.content.push(...images);
+  return content.filter((block) => !block.image);
+}
+
+export function halves(text: string): string[] {
+  return [text.slice(0, text.length / 2), text.slice(text.length / 2)];
+}

@@ -1,0 +1,26 @@
+// The runner's entry. `runnerCommand` starts it with the channel on descriptors 3 and 4.
+import { Socket } from "node:net";
+import type { HostCalls, RunnerCalls } from "../protocol/calls.ts";
+import { openChannel } from "../protocol/channel.ts";
+import { Runner } from "./runner.ts";
+
+const calls: RunnerCalls = {
+  configure: (setup) => runner.configure(setup),
+  turn: () => runner.turn(),
+  cancel: () => runner.cancel(),
+  holdsState: async () => runner.holdsState(),
+};
+const channel = openChannel<HostCalls>(
+  new Socket({ fd: 3, writable: false }),
+  new Socket({ fd: 4, readable: false }),
+  calls,
+);
+const runner = new Runner(channel.remote, channel.tunnel);
+
+process.on("exit", () => runner.close());
+for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => process.exit());
+void channel.closed.then(() => process.exit());
+
+// A custom tool's stray promise or timer must not end the agent's turn.
+process.on("uncaughtException", (error) => console.error(error));
+process.stderr.on("error", () => {});

@@ -1,0 +1,40 @@
+import { type ChildProcess, type StdioOptions, spawn } from "node:child_process";
+import { constants } from "node:os";
+import { hasCode } from "../../lib/errors.ts";
+import { killFamily, sendSignal } from "./tree.ts";
+
+export interface Launch {
+  command: string[];
+  cwd: string;
+  env: Record<string, string | undefined>;
+  /** Marks the program and its descendants. */
+  mark: string;
+}
+
+/** A running program, with all that it starts. */
+export interface Job {
+  pid: number | undefined;
+  /** The program's exit code, as a shell would give it. Rejects if it could not start. */
+  exited: Promise<number>;
+  kill(): void;
+}
+
+/** The program gets a session of its own. With no terminal to ask on, a password prompt fails and does not wait. */
+export function startJob({ command, cwd, env, mark }: Launch, stdio: StdioOptions): Job & { child: ChildProcess } {
+  const [program = "", ...args] = command;
+  const child = spawn(program, args, { cwd, env: { ...env, [mark]: "1" }, stdio, detached: true });
+  const exited = new Promise<number>((resolve, reject) => {
+    child.on("exit", (code, signal) => resolve(code ?? 128 + constants.signals[signal as NodeJS.Signals]));
+    child.on("error", (error) =>
+      reject(
+        hasCode(error, "ENOENT") ? new Error(`Cannot run ${program} in ${cwd}: one of them does not exist.`) : error,
+      ),
+    );
+  });
+  const kill = (): void => {
+    const leader = child.exitCode === null && child.signalCode === null ? child.pid : undefined;
+    killFamily({ mark, leader });
+    if (leader) sendSignal(-leader, "SIGKILL");
+  };
+  return { child, pid: child.pid, exited, kill };
+}

@@ -11,8 +11,8 @@ import {
 import { messageOf } from "../lib/errors.ts";
 import { toolUsesOf } from "../protocol/blocks.ts";
 import type { Block, ToolResult, ToolSpec } from "../protocol/conversation.ts";
+import { HostModel } from "../protocol/host-model.ts";
 import { unlessAborted } from "./abort.ts";
-import { HostModel } from "./host-model.ts";
 import { type AgentTool, failure, type Outcome } from "./tools/tool.ts";
 
 /** An `Agent` keeps traces and metrics of every step, so a long turn is a relay of fresh ones. */

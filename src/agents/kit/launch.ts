@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 
-/** A small young generation and no optimizing compiler save memory, and the runner mostly waits. */
-const NODE_FLAGS = ["--max-semi-space-size=1", "--max-lazy", "--no-opt", "--v8-pool-size=1", "--no-warnings"];
+/** The runner mostly waits, so it trades speed for memory. A small process also forks its commands sooner. */
+const NODE_FLAGS = ["--max-semi-space-size=1", "--optimize-for-size", "--single-threaded", "--no-warnings"];
 
 /**
  * The command whose stdin and stdout are a runner's channel. Its stderr is a log, and must be read.

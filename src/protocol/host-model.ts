@@ -1,6 +1,6 @@
 import { type BaseModelConfig, Model, type ModelStreamEvent } from "@strands-agents/sdk";
-import { toolUsesOf } from "../protocol/blocks.ts";
-import type { Block } from "../protocol/conversation.ts";
+import { toolUsesOf } from "./blocks.ts";
+import type { Block } from "./conversation.ts";
 
 /** A Strands model whose replies come from the host, which holds the keys and talks to the provider. */
 export class HostModel extends Model {

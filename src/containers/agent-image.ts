@@ -97,8 +97,8 @@ async function withNode(engine: DockerEngine, base: string, standard: string): P
 FROM ${standard} AS source
 USER root
 RUN cd "$(dirname "$(node -p process.execPath)")/.." && mkdir /added && \\
-  libraries=$(ldd bin/node | sed -n "s|.*=> $PWD/\\(bin/\\.\\./\\)*\\(lib/[^ /]*\\) .*|\\2|p") && \\
-  cp -L --parents bin/node $libraries /added && { cp -a --parents bin/npm bin/npx lib/node_modules/npm /added || true; }
+  for part in bin/node bin/npm bin/npx lib/node_modules/npm lib/*.so*; do \\
+    [ ! -e "$part" ] || cp -a --parents "$part" /added; done
 FROM ${base}
 USER root
 COPY --from=source /added ${ADDED_NODE}

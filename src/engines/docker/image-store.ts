@@ -90,7 +90,7 @@ async function follow(input: NodeJS.ReadableStream, onLine: OnLine): Promise<voi
     const text: string = stream ?? [id, status, progress].filter(Boolean).join(" ");
     const lines = stripVTControlCharacters(text)
       .split(/[\r\n]+/)
-      .flatMap((line) => line.trim().slice(0, 300) || []);
+      .flatMap((line) => line.trim().slice(0, 1000) || []);
     if (stream) recent = [...recent, ...lines].slice(-LINES_IN_ERRORS);
     for (const line of lines) onLine(line);
   }

@@ -1,0 +1,100 @@
+// What went wrong with an attempt, and so what to do. It goes by what was on the wire, which the providers share far
+// more than their SDKs' errors do.
+import { hasCode, messageOf, UserError } from "../../lib/errors.ts";
+import type { Caller } from "../../settings/caller.ts";
+import type { Exchange, Refusal } from "./exchange.ts";
+
+export type FailureKind =
+  "transient" | "overflow" | "expired" | "credentials" | "billing" | "unknown_model" | "image" | "invalid";
+
+export interface Failure {
+  kind: FailureKind;
+  /** It holds no key. */
+  reason: string;
+  retryAfterSeconds?: number;
+}
+
+const OVERFLOW =
+  /(prompt|input) (is )?too long|context[ _](length|window|limit|size)|too many total text bytes|exceeds the maximum number of tokens|input tokens exceed|maximum prompt length|payload size exceeds|too many images/i;
+
+/** The first that fits decides. A rule's text is looked for in the whole body, error codes included. */
+const RULES: [FailureKind, statuses: number[], text?: RegExp][] = [
+  ["billing", [400, 429], /insufficient_quota|credit balance is too low|reached your specified .*usage limits/i],
+  ["billing", [402]],
+  // One request that is larger than a whole minute's allowance never gets through.
+  ["overflow", [429], /request too large/i],
+  ["overflow", [413]],
+  ["overflow", [400, 422, 424, 500], OVERFLOW],
+  ["expired", [400, 401, 403], /token.{0,40} expired|ExpiredToken/i],
+  ["credentials", [401, 403]],
+  ["credentials", [400], /API.key.(not valid|invalid|expired)/i],
+  ["image", [400, 404, 415, 422, 500], /\bimage|multi-?modal/i],
+  ["unknown_model", [404]],
+  ["unknown_model", [400], /model identifier is invalid|on-demand throughput|invalid model|not a valid model/i],
+  ["transient", [408, 409, 424, 429]],
+];
+
+export function failureOf(error: unknown, exchange: Exchange, caller: Caller): Failure {
+  const failure = classify(error, exchange);
+  const reason = redact(failure.reason, caller).replace(/\s+/g, " ").slice(0, 600).replace(/[. ]$/, "");
+  return { ...failure, reason };
+}
+
+function classify(error: unknown, { refusal, networkError, origin, stallSeconds }: Exchange): Failure {
+  if (refusal) {
+    const { status, body } = refusal;
+    const rule = RULES.find(([, statuses, text]) => statuses.includes(status) && (!text || text.test(body)));
+    return {
+      kind: rule?.[0] ?? (status >= 500 ? "transient" : "invalid"),
+      reason: `HTTP ${status}: ${explanationIn(body)}`,
+      retryAfterSeconds: retryAfter(refusal),
+    };
+  }
+  if (hasCode(networkError, "UND_ERR_HEADERS_TIMEOUT", "UND_ERR_BODY_TIMEOUT")) {
+    return { kind: "transient", reason: `${origin} was silent for ${stallSeconds} seconds` };
+  }
+  if (networkError) {
+    const detail = messageOf(networkError) || (networkError as NodeJS.ErrnoException).code;
+    return { kind: "transient", reason: `the connection to ${origin} failed: ${detail}` };
+  }
+  const reason = explanationIn(messageOf(error));
+  if (error instanceof UserError) return { kind: error.code === "unavailable" ? "transient" : "credentials", reason };
+  if (OVERFLOW.test(reason)) return { kind: "overflow", reason };
+  // What breaks before a request is sent would break again. What breaks a stream is mostly an overload.
+  return { kind: !origin || (error as Error).name === "ValidationException" ? "invalid" : "transient", reason };
+}
+
+function explanationIn(body: string): string {
+  try {
+    const [data] = [JSON.parse(body)].flat();
+    const found = [data.error?.message, data.error, data.message, data.Message, data.detail];
+    return found.find((text) => typeof text === "string") ?? body;
+  } catch {
+    return body || "no explanation";
+  }
+}
+
+function retryAfter({ headers, body }: Refusal): number | undefined {
+  // Gemini gives it in the body.
+  const value = String(headers["retry-after"] ?? /"retryDelay":\s*"([\d.]+)s"/.exec(body)?.[1]);
+  const seconds = /^[\d.]+$/.test(value) ? Number(value) : (Date.parse(value) - Date.now()) / 1000;
+  return seconds > 0 ? seconds : undefined;
+}
+
+/** Providers quote a refused key, and AWS quotes the session token of a request whose signature is wrong. */
+function redact(text: string, { settings, env }: Caller): string {
+  const keys = [
+    settings.anthropic_api_key,
+    settings.openai_api_key,
+    settings.google_api_key,
+    settings.aws_bearer_token_bedrock,
+    env.AWS_SECRET_ACCESS_KEY,
+    env.AWS_SESSION_TOKEN,
+    env.AWS_ACCESS_KEY_ID,
+  ];
+  // A placeholder for a local server, such as `ollama`, is a word that the message may need.
+  const secrets = keys.filter((key): key is string => key !== undefined && key.length >= 8);
+  return secrets
+    .reduce((rest, secret) => rest.replaceAll(secret, "[redacted]"), text)
+    .replace(/(x-amz-security-token:)\S+/gi, "$1[redacted]");
+}

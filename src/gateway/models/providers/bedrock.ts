@@ -1,0 +1,65 @@
+import { BedrockModel, type BedrockModelOptions } from "@strands-agents/sdk/models/bedrock";
+import { awsClientConfig } from "../../aws.ts";
+import { awsRequestHandler } from "../../aws-http.ts";
+import { awsProfile, keysIn } from "../../aws-profile.ts";
+import { bedrockApiKey } from "../choice.ts";
+import type { Exchange } from "../exchange.ts";
+import { type Connect, claudeMaxTokens } from "./connection.ts";
+
+/** Bedrock refuses a cache point for a model that has no cache. */
+function cacheConfigOf(id: string): BedrockModelOptions["cacheConfig"] {
+  if (id.includes("amazon.nova")) return { strategy: "anthropic", toolsTTL: false, messagesTTL: false };
+  return /claude-(?!v2|instant|3-(haiku|sonnet|opus|5-sonnet))/.test(id) ? { strategy: "anthropic" } : undefined;
+}
+
+export const connect: Connect = (caller, modelId, choice) => {
+  const token = bedrockApiKey(caller, choice);
+  const hasFixedKeys = Boolean(token || (keysIn(caller.env) && !awsProfile(caller, choice.aws_profile).name));
+
+  // The client outlives a call, as it holds the credentials. A call's signal is all that it hands to its handler.
+  const exchanges = new WeakMap<object, Exchange>();
+  const requestHandler = awsRequestHandler((url, options) =>
+    (exchanges.get(options.signal as object) as Exchange).send(url, options),
+  );
+  const signalOf = (exchange: Exchange) => {
+    const { signal } = new AbortController();
+    exchanges.set(signal, exchange);
+    return signal;
+  };
+
+  const create = (options?: BedrockModelOptions) =>
+    new BedrockModel({
+      modelId,
+      maxTokens: claudeMaxTokens(modelId),
+      cacheConfig: cacheConfigOf(modelId),
+      clientConfig: {
+        ...awsClientConfig(caller, {
+          profile: choice.aws_profile,
+          region: choice.aws_region,
+          service: "BEDROCK_RUNTIME",
+        }),
+        ...(token && { token: { token }, authSchemePreference: ["httpBearerAuth"] }),
+        requestHandler,
+      },
+      ...options,
+    });
+  let model = create();
+
+  return {
+    contextTokens: model.getConfig().contextWindowLimit,
+    imagesInResults: /claude|amazon\.nova/.test(modelId),
+    stream: (exchange, messages, options) => model.stream(messages, { ...options, cancelSignal: signalOf(exchange) }),
+    // Nothing that is free needs the same permission as a model call, except a model call that is invalid.
+    async probe(exchange) {
+      try {
+        for await (const _ of create({ stream: false }).stream([], { cancelSignal: signalOf(exchange) }));
+      } catch (error) {
+        if (exchange.refusal?.status !== 400 || !/message|conversation/i.test((error as Error).message)) throw error;
+      }
+    },
+    renew() {
+      model = create();
+      return !hasFixedKeys;
+    },
+  };
+};

@@ -9,8 +9,9 @@ const directFetch = globalThis.fetch;
 export function routeFetch({ http_proxy: proxy, no_proxy: noProxy }: Record<string, string>): void {
   let dispatcher: Promise<Dispatcher> | undefined;
   const proxiedFetch: typeof fetch = async (input, init) => {
+    // Bundled, a CommonJS module has only its default export.
     dispatcher ??= import("undici").then(
-      ({ EnvHttpProxyAgent }) =>
+      ({ default: { EnvHttpProxyAgent } }) =>
         new EnvHttpProxyAgent({ httpProxy: proxy, httpsProxy: proxy, noProxy, proxyTunnel: false }),
     );
     return directFetch(input, { dispatcher: (await dispatcher) as never, ...init });

@@ -2,8 +2,9 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
 import type { Duplex } from "node:stream";
+import { splice } from "../../lib/splice.ts";
 import type { RunnerSetup } from "../../protocol/calls.ts";
-import type { Relay } from "./relay.ts";
+import { type Access, multiplex } from "../../protocol/tunnel.ts";
 import { proxyVariables } from "./variables.ts";
 
 type Network = RunnerSetup["network"];
@@ -17,6 +18,7 @@ export interface NetworkProxy {
 }
 
 const MAX_NOTICES = 8;
+const BROKEN = "The connection to the gateway is broken. Ask the user to stop this agent and message it again.";
 
 /** One port serves a tunnel for its whole life, so that running commands outlast a change of network. */
 const ports = new WeakMap<Duplex, Promise<(network: Network) => NetworkProxy>>();
@@ -30,25 +32,26 @@ export async function startProxy(tunnel: Duplex, network: Network): Promise<Netw
 async function openPort(tunnel: Duplex): Promise<(network: Network) => NetworkProxy> {
   const notices = new Set<string>();
   const onNotice = (notice: string): unknown => notices.size < MAX_NOTICES && notices.add(notice);
-  let relay: Promise<Relay> | undefined;
-  let gitOnly = true;
-  let gitKey = "";
+  const gateway = multiplex(tunnel, { onNotice });
+  const access: Access = { gitKey: "", gitOnly: true };
 
-  const server = createServer({ allowHalfOpen: true, pauseOnConnect: true, noDelay: true }, async (socket) => {
-    socket.on("error", () => {});
-    relay ??= import("./relay.ts").then(({ openRelay }) => openRelay(tunnel, onNotice));
-    (await relay)(socket, { gitKey, gitOnly });
+  const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
+    if (tunnel.destroyed) onNotice(BROKEN);
+    const connection = gateway.connect(JSON.stringify(access));
+    // An orderly close would pass off a download that broke as a whole one.
+    connection.once("close", () => connection.readableEnded || socket.resetAndDestroy());
+    splice(socket, connection);
   });
   await once(server.listen(0, "127.0.0.1").unref(), "listening");
   server.on("error", (error) => onNotice(`The proxy could not accept a connection: ${error.message}.`));
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 
   return (network) => {
-    gitOnly = !network.proxied;
+    access.gitOnly = !network.proxied;
     // Outside a container other users can reach the port, and must not be able to push with this user's token.
-    if (network.githubOrigin) gitKey ||= crypto.randomUUID();
+    if (network.githubOrigin) access.gitKey ||= crypto.randomUUID();
     return {
-      env: proxyVariables(url, gitKey, network),
+      env: proxyVariables(url, access.gitKey, network),
       takeNotices() {
         const taken = [...notices];
         notices.clear();

@@ -1,0 +1,48 @@
+import { Octokit } from "@octokit/rest";
+import { UserError } from "../../lib/errors.ts";
+import { PACKAGE } from "../../lib/package.ts";
+import type { Caller } from "../../settings/caller.ts";
+import { callService } from "../service.ts";
+import { githubApiUrl, TOKEN_REJECTED } from "./urls.ts";
+
+const ADVICE: Record<number, string> = {
+  403: " The token may lack a permission.",
+  404: " Either it does not exist, or the token cannot see it.",
+};
+const MAX_ERROR_CHARS = 2000;
+
+/** Octokit's own retry and throttling plugins are not used: they repeat writes, and cannot be cancelled. */
+export function githubClient(caller: Caller, signal: AbortSignal): Octokit {
+  const api = githubApiUrl(caller.settings);
+  const fetch = (url: string, init: RequestInit): Promise<Response> => {
+    // The next page's URL comes from the server.
+    if (new URL(url).origin !== api.origin) throw new UserError("invalid", `GitHub linked away from ${api.origin}.`);
+    const service = { name: "GitHub", repeatable: init.method === "GET", rateLimit };
+    return callService(caller, service, url, { ...init, signal });
+  };
+  const silent = (): void => {};
+  const octokit = new Octokit({
+    auth: caller.settings.github_token,
+    baseUrl: api.href.replace(/\/$/, ""),
+    userAgent: `${PACKAGE.name}/${PACKAGE.version}`,
+    log: { debug: silent, info: silent, warn: silent, error: silent },
+    request: { fetch, log: { warn: silent } },
+  });
+  octokit.hook.error("request", (error) => {
+    if (!("response" in error && error.response)) throw error.cause ?? error;
+    if (error.status === 401) throw new UserError("unavailable", TOKEN_REJECTED);
+    const said = error.message.slice(0, MAX_ERROR_CHARS);
+    throw new UserError("invalid", `GitHub answered ${error.status}: ${said}.${ADVICE[error.status] ?? ""}`);
+  });
+  return octokit;
+}
+
+/** GitHub's rule: `retry-after` if given, else the reset of a used-up quota, else a minute. */
+function rateLimit({ status, headers }: Response, text: string): number | undefined {
+  if (status !== 403 && status !== 429) return undefined;
+  if (headers.has("retry-after")) return Number(headers.get("retry-after")) || 0;
+  if (headers.get("x-ratelimit-remaining") === "0") {
+    return (Number(headers.get("x-ratelimit-reset")) || 0) - Date.now() / 1000 + 1;
+  }
+  return status === 429 || /secondary rate limit/i.test(text) ? 60 : undefined;
+}

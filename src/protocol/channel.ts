@@ -34,9 +34,9 @@ export function openChannel<Remote extends object>(input: Readable, output: Writ
   };
 
   const send = (kind: number, body: Buffer, done?: () => void): void => {
+    if (output.writableLength > MAX_BACKLOG_BYTES) close(new Error("it stopped reading"));
     if (!open) return;
     if (body.length > MAX_FRAME_BYTES) throw new Error("The message is larger than the 32 MiB that a frame holds.");
-    if (output.writableLength > MAX_BACKLOG_BYTES) return close(new Error("it stopped reading"));
     const header = Buffer.allocUnsafe(HEADER_BYTES);
     header.writeUInt8(kind);
     header.writeUInt32BE(body.length, 1);

@@ -27,6 +27,11 @@ export const RISKS = ["gpu", "host_network", "sensitive_mounts", "ssh", "all_env
 export const settingsSchema = z.strictObject({
   data_dir: path("Holds all state. Default: the platform's data folder.", "CONTAINERIZED_STRANDS_DATA_DIR"),
   token: text("A fixed bearer token for the HTTP API. Default: a random one.", "CONTAINERIZED_AGENTS_TOKEN"),
+  host_linger_seconds: amount(
+    "Seconds that the host stays with no awake agent and no front end.",
+    60,
+    "CONTAINERIZED_AGENTS_HOST_LINGER_SECONDS",
+  ),
 
   idle_timeout: amount("Minutes without work before an agent's container stops.", 720, "AGENT_HOST_IDLE_TIMEOUT"),
   runner_idle_seconds: amount(
@@ -34,7 +39,7 @@ export const settingsSchema = z.strictObject({
     30,
     "CONTAINERIZED_AGENTS_RUNNER_IDLE_SECONDS",
   ),
-  max_awake_agents: count("Agents that may work at once. The rest queue.", 32, "CONTAINERIZED_AGENTS_MAX_AWAKE"),
+  max_awake_agents: count("Agents awake at once. Idle ones make room; the rest queue.", 32, "CONTAINERIZED_AGENTS_MAX_AWAKE"),
   system_prompts: list("Prompt files offered in `send_message`'s description.", [], {
     variable: "CONTAINERIZED_AGENTS_SYSTEM_PROMPTS",
     path: true,

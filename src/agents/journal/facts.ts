@@ -1,0 +1,30 @@
+import type { Usage } from "../../gateway/models/model.ts";
+import type { RunnerReport } from "../../protocol/calls.ts";
+import type { Profile } from "../schemas.ts";
+import type { JournalDatabase } from "./database.ts";
+
+/** The latest of each of these is kept, so that no question about an agent has to read its history. */
+interface Known {
+  profile: Profile;
+  usage: Usage;
+  last_activity: string;
+  /** How the last turn ended. */
+  outcome: { preview: string; error?: string; capped?: boolean };
+  /** The last reply or failure, and how far the user has read. */
+  news: number;
+  read: { seq: number; at: string };
+  report: RunnerReport;
+}
+
+export class Facts {
+  constructor(private readonly database: JournalDatabase) {}
+
+  get<Name extends keyof Known>(name: Name): Known[Name] | undefined {
+    const row = this.database.get<{ json: string }>("SELECT json FROM facts WHERE name = ?", name);
+    return row && JSON.parse(row.json);
+  }
+
+  set<Name extends keyof Known>(name: Name, value: Known[Name]): void {
+    this.database.run("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, JSON.stringify(value));
+  }
+}

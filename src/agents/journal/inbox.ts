@@ -1,0 +1,61 @@
+import type { MessageState } from "../schemas.ts";
+import type { JournalDatabase } from "./database.ts";
+
+export interface Spending {
+  tokens: number;
+  cost_usd: number;
+  minutes: number;
+}
+
+export interface InboxMessage extends Spending {
+  id: string;
+  text: string;
+  created_at: string;
+  state: MessageState;
+  /** Times that its turn has begun since it last made progress. */
+  attempts: number;
+}
+
+const PENDING = "FROM inbox WHERE state IN ('queued', 'running')";
+
+/** The user's messages, in the order that they came. */
+export class Inbox {
+  constructor(private readonly database: JournalDatabase) {}
+
+  add(id: string, text: string, createdAt: string): void {
+    this.database.run("INSERT INTO inbox (id, text, created_at) VALUES (?, ?, ?)", id, text, createdAt);
+  }
+
+  get(id: string): InboxMessage | undefined {
+    return this.database.get("SELECT * FROM inbox WHERE id = ?", id);
+  }
+
+  next(): InboxMessage | undefined {
+    return this.database.get(`SELECT * ${PENDING} ORDER BY position LIMIT 1`);
+  }
+
+  pendingIds(): string[] {
+    return this.database.all<{ id: string }>(`SELECT id ${PENDING} ORDER BY position`).map(({ id }) => id);
+  }
+
+  hasPending(): boolean {
+    return this.database.get(`SELECT 1 ${PENDING} LIMIT 1`) !== undefined;
+  }
+
+  queued(limit: number): InboxMessage[] {
+    return this.database.all(`SELECT * ${PENDING} AND state = 'queued' ORDER BY position LIMIT ?`, limit);
+  }
+
+  setState(id: string, state: MessageState): void {
+    this.database.run("UPDATE inbox SET state = ? WHERE id = ?", state, id);
+  }
+
+  setAttempts(id: string, attempts: number): void {
+    this.database.run("UPDATE inbox SET attempts = ?1 WHERE id = ?2 AND attempts != ?1", attempts, id);
+  }
+
+  setSpending(id: string, { tokens, cost_usd, minutes }: Spending): void {
+    const sql = "UPDATE inbox SET tokens = ?, cost_usd = ?, minutes = ? WHERE id = ?";
+    this.database.run(sql, tokens, cost_usd, minutes, id);
+  }
+}

@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, mkdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { UserError } from "../lib/errors.ts";
 import { readTextIfPresent, writeAtomically } from "../lib/files.ts";
@@ -27,7 +27,9 @@ export class AgentFolder {
 
   /** Changes whenever the journal does. */
   stamp(): string {
-    const stats = [this.journalFile, `${this.journalFile}-wal`].map((file) => statSync(file, { throwIfNoEntry: false }));
+    const stats = [this.journalFile, `${this.journalFile}-wal`].map((file) =>
+      statSync(file, { throwIfNoEntry: false }),
+    );
     return stats.map((file) => `${file?.mtimeMs}:${file?.size}`).join();
   }
 
@@ -62,10 +64,6 @@ export class AgentFolder {
 
   write(file: "system_prompt.txt" | "mcp.json", content: string): void {
     writeAtomically(join(this.agentDir, file), content);
-  }
-
-  erase(): void {
-    rmSync(this.path, { recursive: true, force: true });
   }
 }
 

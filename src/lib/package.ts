@@ -7,3 +7,13 @@ export function packageFile(path: string): string {
 }
 
 export const PACKAGE: { name: string; version: string } = JSON.parse(readFileSync(packageFile("package.json"), "utf8"));
+
+export interface Build {
+  version: string;
+  /** Tells apart two builds of one version. */
+  built_at: number;
+}
+
+export function currentBuild(): Build {
+  return { version: PACKAGE.version, ...JSON.parse(readFileSync(packageFile("dist/build.json"), "utf8")) };
+}

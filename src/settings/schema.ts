@@ -39,7 +39,11 @@ export const settingsSchema = z.strictObject({
     30,
     "CONTAINERIZED_AGENTS_RUNNER_IDLE_SECONDS",
   ),
-  max_awake_agents: count("Agents awake at once. Idle ones make room; the rest queue.", 32, "CONTAINERIZED_AGENTS_MAX_AWAKE"),
+  max_awake_agents: count(
+    "Agents awake at once. Idle ones make room; the rest queue.",
+    32,
+    "CONTAINERIZED_AGENTS_MAX_AWAKE",
+  ),
   system_prompts: list("Prompt files offered in `send_message`'s description.", [], {
     variable: "CONTAINERIZED_AGENTS_SYSTEM_PROMPTS",
     path: true,

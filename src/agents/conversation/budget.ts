@@ -4,7 +4,9 @@ import { tokensOf } from "../journal/ledger.ts";
 
 export class OverBudget extends Error {
   constructor(limit: string) {
-    super(`This message reached its budget of ${limit}. Send another message to continue, with a larger budget if need be.`);
+    super(
+      `This message reached its budget of ${limit}. Send another message to continue, with a larger budget if need be.`,
+    );
   }
 }
 

@@ -55,7 +55,9 @@ export class Context {
         if (overflows === MAX_OVERFLOWS) {
           this.windows.delete(asker.model);
           const advice = "Send a shorter message, put the text in a file in the workspace, or choose a larger model.";
-          throw new UserError("invalid", `The task does not fit the model's context window. ${advice}`, { cause: error });
+          throw new UserError("invalid", `The task does not fit the model's context window. ${advice}`, {
+            cause: error,
+          });
         }
         this.windows.set(asker.model, Math.min(window, size) * (summarized || overflows > 0 ? 0.5 : 0.9));
       }

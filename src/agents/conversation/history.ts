@@ -24,7 +24,9 @@ export function validHistory(messages: readonly Message[]): Message[] {
     else if (content.length > 0) history.push({ role, content });
   };
   const endUserTurn = (): void => {
-    const results = calls.map(({ id, result }) => ({ toolResult: result ? validResult(result, id) : interruptedResult(id) }));
+    const results = calls.map(({ id, result }) => ({
+      toolResult: result ? validResult(result, id) : interruptedResult(id),
+    }));
     add("user", [...results, ...said]);
     if (history.length === 0) add("user", [{ text: "Continue." }]);
     calls = [];

@@ -29,15 +29,15 @@ export interface TurnOptions {
   tools: HostTool[];
   budget: Budget;
   signal: AbortSignal;
+  execAsRoot: HostCalls["execAsRoot"];
   stream: Pick<CallOptions, "onText" | "onRetry">;
   onUnknownPrice(): void;
 }
 
-export class Turn implements Omit<HostCalls, "execAsRoot"> {
+export class Turn implements HostCalls {
   /** Aborts with whatever ends the turn short of an answer. */
   readonly signal: AbortSignal;
-  /** Set when the turn itself cannot go on, so that resuming it would not help. */
-  failure?: unknown;
+  readonly execAsRoot: HostCalls["execAsRoot"];
   answered = false;
   private readonly ended = new AbortController();
   private readonly deadline: NodeJS.Timeout;
@@ -46,6 +46,7 @@ export class Turn implements Omit<HostCalls, "execAsRoot"> {
 
   constructor(private readonly options: TurnOptions) {
     this.signal = AbortSignal.any([options.signal, this.ended.signal]);
+    this.execAsRoot = options.execAsRoot;
     this.deadline = after(options.budget.msLeft(), () => this.fail(options.budget.outOfTime()));
   }
 
@@ -87,9 +88,8 @@ export class Turn implements Omit<HostCalls, "execAsRoot"> {
     return tool.run(input, this.signal);
   }
 
+  /** The turn itself cannot go on, so resuming it would not help. */
   private fail(error: unknown): void {
-    if (this.signal.aborted) return;
-    this.failure = error;
     this.ended.abort(error);
   }
 
@@ -143,7 +143,8 @@ export class Turn implements Omit<HostCalls, "execAsRoot"> {
       if (move === "nudge") journal.append(messageId, "note", [{ text: reply.ending === "cut_off" ? CUT_OFF : BLANK }]);
     });
     if (move === "refuse") throw new UserError("invalid", "The model's provider refused to answer. Reword the task.");
-    if (move === "give_up") throw new UserError("invalid", "The model's replies keep being cut off at its output limit.");
+    if (move === "give_up")
+      throw new UserError("invalid", "The model's replies keep being cut off at its output limit.");
     if (move === "nudge") return undefined;
     this.answered = move === "answer";
     this.awaited = new Set(toolUsesOf(content).map(({ toolUseId }) => toolUseId));

@@ -7,9 +7,10 @@ import { openDatabase, sqliteCode } from "../../lib/sqlite.ts";
 const MIGRATIONS = [
   `CREATE TABLE facts (name TEXT PRIMARY KEY, json TEXT NOT NULL) WITHOUT ROWID;
    CREATE TABLE inbox (
-     position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, text TEXT NOT NULL, created_at TEXT NOT NULL,
+     position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, created_at TEXT NOT NULL,
      state TEXT NOT NULL DEFAULT 'queued', attempts INTEGER NOT NULL DEFAULT 0,
-     tokens INTEGER NOT NULL DEFAULT 0, cost_usd REAL NOT NULL DEFAULT 0, minutes REAL NOT NULL DEFAULT 0);
+     tokens INTEGER NOT NULL DEFAULT 0, cost_usd REAL NOT NULL DEFAULT 0, minutes REAL NOT NULL DEFAULT 0,
+     text TEXT NOT NULL);
    CREATE INDEX pending ON inbox (position) WHERE state IN ('queued', 'running');
    CREATE TABLE entries (
      seq INTEGER PRIMARY KEY, message_id TEXT NOT NULL, kind TEXT NOT NULL, spoken INTEGER NOT NULL,

@@ -30,6 +30,10 @@ export class Inbox {
     return this.database.get("SELECT * FROM inbox WHERE id = ?", id);
   }
 
+  state(id: string): MessageState | undefined {
+    return this.database.get<{ state: MessageState }>("SELECT state FROM inbox WHERE id = ?", id)?.state;
+  }
+
   next(): InboxMessage | undefined {
     return this.database.get(`SELECT * ${PENDING} ORDER BY position LIMIT 1`);
   }

@@ -28,10 +28,10 @@ export class Journal {
   private readonly database: JournalDatabase;
   private appended?: number[];
 
-  /** `onCommit` follows each stored change, with the new entries if it wants them. */
+  /** `onCommit` follows each stored change, with a way to read the new entries if there are any. */
   constructor(
     path: string,
-    private readonly onCommit: (entries: () => Entry[]) => void = () => {},
+    private readonly onCommit: (entries?: () => Entry[]) => void = () => {},
   ) {
     this.database = new JournalDatabase(path);
     this.facts = new Facts(this.database);
@@ -55,7 +55,7 @@ export class Journal {
       this.appended = undefined;
     }
     const [first] = appended;
-    this.onCommit(() => (first ? this.entries.page({ after: first - 1, count: appended.length }) : []));
+    this.onCommit(first ? () => this.entries.page({ after: first - 1, count: appended.length }) : undefined);
   }
 
   profile(): Profile {

@@ -1,0 +1,275 @@
+// One agent's life: asleep, or awake with a container. Whatever changes that runs in one queue, so nothing overlaps.
+import { setImmediate as nextTick, setTimeout as sleep } from "node:timers/promises";
+import pLimit from "p-limit";
+import type { Container, Engine, EngineEvent } from "../engines/engine.ts";
+import { credentialsAdvice } from "../gateway/models/choice.ts";
+import type { Models } from "../gateway/models/models.ts";
+import { after } from "../lib/async.ts";
+import { messageOf } from "../lib/errors.ts";
+import type { Caller } from "../settings/caller.ts";
+import type { Callers } from "../settings/callers.ts";
+import { findModel, type ModelAccess } from "./credentials.ts";
+import type { AgentFolder } from "./folder.ts";
+import { AgentRecord, type IndexEntry } from "./record.ts";
+import { ContainerSandbox, type ContainerServices } from "./runtime/container-sandbox.ts";
+import { Suspended, Worker } from "./runtime/worker.ts";
+import type { AgentEvent, AgentSummary, Choices, Entry } from "./schemas.ts";
+import type { Sleeper, Slots } from "./slots.ts";
+
+const TROUBLE_PAUSE_MS = 3000;
+const FINAL_STATES = { started: "running", stopped: "stopped", removed: "not_found" } as const;
+
+export interface AgentServices extends ContainerServices {
+  callers: Callers;
+  models: Models;
+  slots: Slots;
+  /** The events are made only if somebody listens. */
+  emit(events: () => AgentEvent[]): void;
+  onAwakeChange(agent: Agent): void;
+  logError(error: unknown, agentId: string): void;
+}
+
+export class Agent implements Sleeper {
+  readonly record: AgentRecord;
+  readonly sandbox: ContainerSandbox;
+  /** The text that the model has written so far in its current step. */
+  draft = "";
+  private readonly inOrder = pLimit(1);
+  private halt = new AbortController();
+  private worker?: Worker;
+  /** Who last gave it work. After a restart, nobody has. */
+  private sender?: Caller;
+  private waiting?: { status: "queued" | "starting"; detail: string };
+  private timers: NodeJS.Timeout[] = [];
+
+  constructor(
+    readonly id: string,
+    readonly folder: AgentFolder,
+    private readonly services: AgentServices,
+    indexed?: IndexEntry,
+  ) {
+    this.record = new AgentRecord(folder, (entries) => this.committed(entries), indexed);
+    this.sandbox = new ContainerSandbox(id, folder, services);
+  }
+
+  get awake(): boolean {
+    return this.record.claimed || this.sandbox.status === "running";
+  }
+
+  summary(): AgentSummary {
+    const { preview: _, capped, error, ...overview } = this.record.overview();
+    const up = this.sandbox.status === "running";
+    const atWork = this.waiting?.status ?? (up ? "running" : "starting");
+    const atRest = error ? (capped ? "capped" : "error") : up ? "running" : "stopped";
+    return {
+      agent_id: this.id,
+      status: overview.processing ? atWork : atRest,
+      container_id: this.sandbox.id,
+      container_name: this.sandbox.name,
+      data_dir: this.folder.path,
+      ...overview,
+      detail: this.waiting?.detail,
+      error: overview.processing ? undefined : error,
+    };
+  }
+
+  /** Stores a message durably and sets the agent to work. Sending the same id again changes nothing. */
+  accept(message: { id: string; text: string; choices: Choices }, caller: Caller, prepare: () => void): void {
+    const wasClaimed = this.record.claimed;
+    this.record.claim();
+    try {
+      if (!this.record.journal.inbox.get(message.id)) {
+        prepare();
+        this.record.journal.accept(message.id, message.text, message.choices);
+      }
+    } catch (error) {
+      if (!wasClaimed) this.record.release();
+      throw error;
+    }
+    this.sender = caller;
+    this.work();
+  }
+
+  /** Takes the pending messages in order. */
+  work(): void {
+    const { signal } = this.halt;
+    this.clearTimers();
+    this.inBackground(async () => {
+      // The acknowledgement goes out first.
+      await nextTick();
+      while (!signal.aborted) {
+        try {
+          if (!(await this.takeNext(signal))) return this.idle();
+        } catch (error) {
+          if (signal.aborted) return;
+          // The journal or the folder is out of use for now, as on a full disk. The messages in it keep.
+          this.wait("queued", messageOf(error));
+          await sleep(TROUBLE_PAUSE_MS, undefined, { signal }).catch(() => {});
+        }
+      }
+    });
+  }
+
+  /** Cancels every message sent so far and stops the container. Returns how many it cancelled. */
+  stop(caller: Caller): Promise<number> {
+    const pending = this.record.overview().processing ? this.record.journal.inbox.pendingIds() : [];
+    if (pending.length > 0) this.record.claim();
+    this.halt.abort(new Error("The user stopped the agent."));
+    this.halt = new AbortController();
+    return this.inOrder(async () => {
+      try {
+        return pending.filter((id) => this.record.journal.end(id, { state: "cancelled" })).length;
+      } finally {
+        await this.sleep(caller);
+      }
+    });
+  }
+
+  /** Stops work for good in this host. Pending messages stay for the next. */
+  async suspend(): Promise<IndexEntry | undefined> {
+    this.halt.abort(new Suspended());
+    await this.inOrder(() => this.sleep()).catch((error) => this.services.logError(error, this.id));
+    this.record.release();
+    return this.record.close();
+  }
+
+  makeRoom(): void {
+    this.inBackground(() => this.sleep());
+  }
+
+  /** Takes up a container that an earlier host left. */
+  discover(engine: Engine, container: Container): void {
+    this.sandbox.discover(engine, container);
+    if (container.running && !this.record.overview().processing) this.idle();
+    this.changed();
+  }
+
+  /** Follows what happens to the container behind the host's back. */
+  hear({ type }: EngineEvent): void {
+    if (type === "out_of_memory") {
+      this.sandbox.noteOutOfMemory();
+      return;
+    }
+    this.inBackground(async () => {
+      if (type !== "resync" && this.sandbox.status === FINAL_STATES[type]) return;
+      await this.sandbox.refresh();
+      if (this.sandbox.status !== "running") await this.sleep();
+      else if (!this.worker) this.idle();
+    });
+  }
+
+  private async takeNext(signal: AbortSignal): Promise<boolean> {
+    if (!this.record.overview().processing) return false;
+    this.clearTimers();
+    this.record.claim();
+    const { journal } = this.record;
+    const message = journal.inbox.next();
+    if (!message) return false;
+    this.services.onAwakeChange(this);
+
+    const model = await this.awaitCredentials(signal);
+    const caller = this.sender ?? model.caller;
+    const limit = caller.settings.max_awake_agents;
+    const slot = this.services.slots.take(this, limit, signal);
+    if (slot) this.wait("queued", `Waiting for one of the ${limit} awake agents to finish (\`max_awake_agents\`).`);
+    await slot;
+
+    const { id, folder, sandbox } = this;
+    const { models } = this.services;
+    this.worker ??= new Worker({ id, folder, journal, sandbox, models, emit: (event) => this.streamed(event) });
+    await this.worker.complete({
+      messageId: message.id,
+      caller,
+      model,
+      waitForEngine: !this.sender || sandbox.id !== null,
+      signal,
+      onDetail: (detail) => this.wait("starting", detail),
+    });
+    return true;
+  }
+
+  /** Keys are only ever in memory, so a host that a keyless front end restarted has to wait for them. */
+  private async awaitCredentials(signal: AbortSignal): Promise<ModelAccess> {
+    for (;;) {
+      const profile = this.record.journal.profile();
+      const access = findModel(profile, this.callers());
+      if (access) return access;
+      this.wait("queued", `Waiting for a client that has the model's credentials. ${credentialsAdvice(profile.model)}`);
+      await this.services.callers.nextArrival(signal);
+    }
+  }
+
+  private idle(): void {
+    this.clearTimers();
+    this.wait("starting", undefined);
+    const settings = this.callers()[0]?.settings;
+    if (!settings || this.sandbox.status !== "running") {
+      this.makeRoom();
+      return;
+    }
+    const restAfter = (ms: number): NodeJS.Timeout =>
+      after(ms, () =>
+        this.inBackground(async () => {
+          if ((await this.worker?.rest()) === false) this.timers.push(restAfter(ms));
+        }),
+      );
+    const quietMs = Date.now() - Date.parse(this.record.overview().last_activity);
+    this.timers = [
+      restAfter(settings.runner_idle_seconds * 1000),
+      after(settings.idle_timeout * 60_000 - quietMs, () => this.makeRoom()),
+    ];
+    this.services.slots.offer(this);
+  }
+
+  private async sleep(caller = this.callers()[0]): Promise<void> {
+    this.clearTimers();
+    // A start that was cut short may have left the container running unseen.
+    const mayBeRunning = this.sandbox.status === "running" || (this.worker && this.sandbox.hasEngine);
+    this.worker?.close();
+    this.worker = undefined;
+    try {
+      if (mayBeRunning && caller) await this.sandbox.stop(caller);
+    } finally {
+      this.services.slots.release(this);
+      if (!this.record.overview().processing) this.record.release();
+      this.waiting = undefined;
+      this.changed();
+    }
+  }
+
+  private callers(): Caller[] {
+    return [...(this.sender ? [this.sender] : []), ...this.services.callers.recent()];
+  }
+
+  private wait(status: "queued" | "starting", detail: string | undefined): void {
+    if (detail === this.waiting?.detail) return;
+    this.waiting = detail === undefined ? undefined : { status, detail };
+    this.changed();
+  }
+
+  private streamed(event: AgentEvent): void {
+    this.draft = event.type === "text" ? this.draft + event.delta : "";
+    this.services.emit(() => [event]);
+  }
+
+  private committed(entries?: () => Entry[]): void {
+    if (entries) {
+      this.draft = "";
+      this.services.emit(() => entries().map((entry) => ({ type: "entry", agent_id: this.id, entry })));
+    }
+    this.changed();
+  }
+
+  private changed(): void {
+    this.services.emit(() => [{ type: "agent", agent_id: this.id, agent: this.summary() }]);
+    this.services.onAwakeChange(this);
+  }
+
+  private inBackground(task: () => Promise<void>): void {
+    this.inOrder(task).catch((error) => this.services.logError(error, this.id));
+  }
+
+  private clearTimers(): void {
+    for (const timer of this.timers.splice(0)) clearTimeout(timer);
+  }
+}

@@ -1,0 +1,50 @@
+// Gathers what an agent works with for one turn, from its folder, its profile and its caller's settings.
+import { runnerNetwork } from "../../gateway/egress/network.ts";
+import { gitAuthorEnv } from "../../gateway/github/author.ts";
+import type { HostTool } from "../../gateway/host-tool.ts";
+import { gatewayTools } from "../../gateway/tools.ts";
+import type { RunnerSetup } from "../../protocol/calls.ts";
+import type { Caller } from "../../settings/caller.ts";
+import type { AgentFolder } from "../folder.ts";
+import { prepareKit } from "../kit/kit.ts";
+import type { Profile } from "../schemas.ts";
+import type { Sandbox } from "./sandbox.ts";
+
+export interface Equipment {
+  kitRevision: string;
+  hostTools: HostTool[];
+  problems: string[];
+  /** Call it once the sandbox has launched, when it knows its engine. */
+  setup(): Promise<RunnerSetup>;
+}
+
+export async function equip(
+  agent: { id: string; folder: AgentFolder; sandbox: Sandbox },
+  profile: Profile,
+  caller: Caller,
+): Promise<Equipment> {
+  const { id, folder, sandbox } = agent;
+  const network = profile.network ?? "public";
+  const author = gitAuthorEnv(caller, id);
+  const systemPrompt = folder.systemPrompt();
+  const kit = await prepareKit({ agentDir: folder.agentDir, target: sandbox.kitDir, caller });
+  const hostTools = gatewayTools(caller, network);
+  return {
+    kitRevision: kit.revision,
+    hostTools,
+    problems: kit.problems,
+    async setup() {
+      const { kitDir, ...place } = sandbox.inside();
+      const reach = runnerNetwork(network, caller);
+      return {
+        ...place,
+        systemPrompt,
+        kit: { path: kitDir, revision: kit.revision },
+        mcpServers: kit.mcpServers,
+        env: { ...(await author), ...kit.env },
+        hostTools: hostTools.map(({ spec }) => spec),
+        network: place.contained ? reach : { ...reach, proxied: false, description: "You use this machine's network." },
+      };
+    },
+  };
+}

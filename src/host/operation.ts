@@ -1,8 +1,12 @@
-import type * as z from "zod";
+import * as z from "zod";
 import type { Caller } from "../settings/caller.ts";
 import type { Host } from "./host.ts";
 
+export const success = z.literal("success");
+
 export interface Call {
+  /** Stays the same when a front end repeats a call whose answer was lost. */
+  id: string;
   host: Host;
   caller: Caller;
   /** Aborts when the front end stops waiting. */

@@ -1,0 +1,112 @@
+import type { Command } from "commander";
+import type { AgentEvent } from "../../agents/schemas.ts";
+import type { InputOf, OutputOf } from "../../host/operations/index.ts";
+import { within } from "../../lib/async.ts";
+import { UserError } from "../../lib/errors.ts";
+import { call, client } from "../host.ts";
+import { collect, JSON_OPTION, toNumber } from "../options.ts";
+import { note, print, show } from "../terminal.ts";
+import { LiveTranscript } from "../transcript.ts";
+
+type SendInput = InputOf<"send_message">;
+
+interface Options {
+  wait?: boolean;
+  follow?: boolean;
+  json?: boolean;
+  allow?: string[];
+  maxTokens?: number;
+  maxCost?: number;
+  maxMinutes?: number;
+}
+
+export function sendCommand(program: Command): void {
+  program
+    .command("send")
+    .description("give an agent a task; the first one creates it")
+    .argument("<agent>", "its name")
+    .argument("<message...>", "the task, or - to read it from stdin")
+    .option("-w, --wait", "wait for the reply and print it")
+    .option("-f, --follow", "show its text and tool calls as it works")
+    .option("--description <text>", "what the agent is for")
+    .option("--system-prompt <text>", "its standing instructions")
+    .option("--system-prompt-file <file>", "a file to read them from")
+    .option("--tools <path>", "a custom tool file or a folder of them (repeatable)", collect)
+    .option("--mcp-config-file <file>", "its mcp.json")
+    .option("--data-dir <folder>", "its own folder, in place of the default")
+    .option("--model <provider/id>", "bedrock/…, anthropic/…, openai/… or google/…")
+    .option("--aws-profile <name>", "the AWS profile for Bedrock")
+    .option("--aws-region <name>", "the AWS region for Bedrock")
+    .option("--purpose <name>", "a toolchain: python, node, rust, go or general")
+    .option("--image <name>", "an image with Node.js, in place of a purpose")
+    .option("--network <name>", "public, none, or an engine network")
+    .option("--allow <domain>", "reach only these domains (repeatable)", collect)
+    .option("--max-tokens <number>", "cap the tokens of each message", toNumber)
+    .option("--max-cost <dollars>", "cap the estimated cost of each message", toNumber)
+    .option("--max-minutes <number>", "cap the time of each message", toNumber)
+    .option(...JSON_OPTION)
+    .action(send);
+}
+
+async function send(agent_id: string, words: string[], options: Options): Promise<void> {
+  const { wait, follow, json, allow, maxTokens, maxCost, maxMinutes, ...named } = options;
+  if (allow && "network" in named) throw new UserError("invalid", "Give --network or --allow, not both.");
+  if (follow && json) throw new UserError("invalid", "--follow prints text. For JSON, use --wait --json.");
+  const budget = { tokens: maxTokens, cost_usd: maxCost, minutes: maxMinutes };
+  const input: SendInput = {
+    agent_id,
+    message:
+      words.join(" ") === "-" ? await (await import("node:stream/consumers")).text(process.stdin) : words.join(" "),
+    network: allow,
+    budget: (maxTokens ?? maxCost ?? maxMinutes) === undefined ? undefined : budget,
+    ...Object.fromEntries(Object.entries(named).map(([key, value]) => [snakeCase(key), value])),
+  };
+  if (follow) return sendAndFollow(input);
+  const sent = await call("send_message", input);
+  if (!wait) return show(sent, options, () => `${sent.message} Read the reply with: csa messages ${agent_id}`);
+  const outcome = await outcomeOf(sent);
+  if (json) show({ ...sent, ...outcome }, options, String);
+  requireAnswer(outcome);
+  if (!json) print(outcome.text ?? "");
+}
+
+async function sendAndFollow(input: SendInput): Promise<void> {
+  const { agent_id } = input;
+  const early: AgentEvent[] = [];
+  const [connected, shown] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
+  let transcript: LiveTranscript | undefined;
+  const hear = (event: AgentEvent): void => {
+    if (transcript) transcript.hear(event);
+    else early.push(event);
+    if (transcript?.ended) shown.resolve();
+  };
+  // A call first, because it reports why there is no host, where a subscription would keep trying.
+  await call("list_agents", { limit: 1 });
+  void client.subscribe({ agent_id }, (event) => ("agent_id" in event ? hear(event) : connected.resolve()));
+  await connected.promise;
+
+  const sent = await call("send_message", input);
+  if (sent.status === "queued") note(sent.message);
+  transcript = new LiveTranscript(sent.message_id);
+  early.forEach(hear);
+  const outcome = await outcomeOf(sent);
+  // The last events are on another connection, and are lost if the host restarted just then.
+  await within(1000, shown.promise);
+  requireAnswer(outcome);
+  if (!transcript.ended) print(outcome.text ?? "");
+}
+
+async function outcomeOf({ agent_id, message_id }: OutputOf<"send_message">): Promise<OutputOf<"wait_for_message">> {
+  for (;;) {
+    const outcome = await call("wait_for_message", { agent_id, message_id });
+    if (outcome.text !== undefined) return outcome;
+  }
+}
+
+function requireAnswer({ state, text }: OutputOf<"wait_for_message">): void {
+  if (state !== "answered") throw new UserError("invalid", text ?? state);
+}
+
+function snakeCase(name: string): string {
+  return name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+}

@@ -1,0 +1,74 @@
+import type { AgentEvent, Entry } from "../agents/schemas.ts";
+import { clip } from "../lib/clip.ts";
+import { resultText, textOf } from "../protocol/blocks.ts";
+import type { Block, ToolUse } from "../protocol/conversation.ts";
+import { note, plain, print } from "./terminal.ts";
+
+const RESULT_LINES = 12;
+
+export function describeEntry({ role, kind, content }: Entry): string {
+  const body = content.flatMap(describeBlock).join("\n");
+  if (kind === "result") return body;
+  const speaker = kind === "note" ? "host" : role === "user" ? "you" : "agent";
+  return `[${speaker}${kind === "withdrawn" ? ", cancelled" : ""}] ${body}`;
+}
+
+/** Prints one message's turn as it happens. */
+export class LiveTranscript {
+  /** Whether it has printed how the turn ended. */
+  ended = false;
+  private streamed = "";
+  private lastSeq = 0;
+  private readonly said = new Set<string>();
+
+  constructor(private readonly messageId: string) {}
+
+  hear(event: AgentEvent): void {
+    if (event.type === "agent") this.report([event.agent.detail, ...(event.agent.problems ?? [])]);
+    if (event.type === "entry") this.entry(event.entry);
+    if (!("message_id" in event) || event.message_id !== this.messageId) return;
+    if (event.type === "text") {
+      this.streamed += event.delta;
+      process.stdout.write(plain(event.delta));
+    } else {
+      this.endLine();
+      note(`Retrying: ${event.reason}`);
+    }
+  }
+
+  entry({ seq, kind, message_id, content }: Entry): void {
+    if (message_id !== this.messageId || seq <= this.lastSeq) return;
+    this.lastSeq = seq;
+    this.ended = kind === "reply" || kind === "notice" || kind === "withdrawn";
+    const alreadyShown = this.streamed.trim() !== "" && this.streamed.trim() === textOf(content).trim();
+    this.endLine();
+    if (kind !== "step" && kind !== "result" && kind !== "reply") return;
+    for (const block of content) if (!(alreadyShown && "text" in block)) describeBlock(block).forEach(print);
+  }
+
+  private report(lines: (string | undefined)[]): void {
+    for (const line of lines) {
+      if (line && !this.said.has(line)) note(line);
+      if (line) this.said.add(line);
+    }
+  }
+
+  private endLine(): void {
+    if (this.streamed && !this.streamed.endsWith("\n")) print("");
+    this.streamed = "";
+  }
+}
+
+function describeBlock(block: Block): string[] {
+  if ("text" in block) return [block.text];
+  if ("toolUse" in block) return [describeCall(block.toolUse)];
+  if (!("toolResult" in block)) return [];
+  const lines = resultText(block.toolResult).trimEnd().split("\n");
+  const more = lines.length > RESULT_LINES ? [`(${lines.length - RESULT_LINES} more lines)`] : [];
+  return [...lines.slice(0, RESULT_LINES), ...more].map((line) => `  | ${clip(line, 200)}`);
+}
+
+function describeCall({ name, input }: ToolUse): string {
+  const command = name === "shell" && (input as { command?: unknown } | null)?.command;
+  return typeof command === "string" ? `$ ${command}` : `> ${name} ${clip(JSON.stringify(input ?? {}), 400)}`;
+}

@@ -1,0 +1,145 @@
+import { randomUUID } from "node:crypto";
+import type { IncomingMessage } from "node:http";
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+import { abortable } from "../lib/async.ts";
+import { hasCode, UserError } from "../lib/errors.ts";
+import { findDataDir } from "../settings/data-dir.ts";
+import type { Env } from "../settings/locations.ts";
+import { type Connection, connect, findHost } from "./connection.ts";
+import type { InputOf, OperationName, OutputOf } from "./operations/index.ts";
+import type { CallLine, Envelope, HostEvent, Interest } from "./wire.ts";
+
+const MAX_TRIES = 6;
+const RECONNECT_MS = 500;
+
+/** Calls that are safe to make again when a host dies before it answers. A message is known by its call's id. */
+const REPEATABLE = /^(send_message$|stop_agent$|get_|list_|wait_)/;
+
+export interface ClientOptions {
+  /** Relative paths resolve here. Default: this process's directory. */
+  cwd?: string;
+  /** Settings and keys. Default: this process's environment. */
+  env?: Env;
+}
+
+export interface CallOptions {
+  signal?: AbortSignal;
+  onProgress?: (text: string) => void;
+  /** The ids of the approvals that a person has given, from an `approval_required` error. */
+  approved?: string[];
+}
+
+/** `connected` comes first and after each break. Events in a break are lost, so read what matters again. */
+export type ClientEvent = HostEvent | { type: "connected" };
+
+/** Calls the operations of the data directory's host, starting it if need be. */
+export class Client {
+  private readonly cwd: string;
+  private readonly env: Env;
+  private connecting?: Promise<Connection>;
+  private nextCall = Promise.withResolvers<void>();
+  private readonly closing = new AbortController();
+
+  constructor({ cwd = process.cwd(), env = process.env }: ClientOptions = {}) {
+    this.cwd = cwd;
+    this.env = { ...env };
+  }
+
+  /** Rejects with a `UserError`. */
+  async call<Name extends OperationName>(
+    name: Name,
+    input: InputOf<Name>,
+    options: CallOptions = {},
+  ): Promise<OutputOf<Name>> {
+    const { signal, onProgress, approved } = options;
+    const envelope = { ...this.envelope(input), approved };
+    for (let tries = 1; ; tries++) {
+      this.nextCall.resolve();
+      let delivered = true;
+      try {
+        for await (const line of lines<CallLine>(await this.post(`/call/${name}`, envelope, signal))) {
+          if ("result" in line) return line.result as OutputOf<Name>;
+          if ("failure" in line) throw new UserError(line.failure.code, line.failure.message, line.failure);
+          onProgress?.(line.progress);
+        }
+      } catch (error) {
+        if (error instanceof UserError || signal?.aborted || this.closing.signal.aborted) throw error;
+        delivered = !neverArrived(error);
+      }
+      if (tries === MAX_TRIES || (delivered && !REPEATABLE.test(name))) {
+        throw new UserError(
+          "unavailable",
+          `The host stopped during ${name}. Check whether it took effect, and try again.`,
+        );
+      }
+    }
+  }
+
+  /**
+   * Hears the host's events until the signal aborts, and keeps the host alive. A host that dies is started again, so
+   * its agents resume; one that was stopped on purpose stays so until the next call.
+   */
+  async subscribe(interest: Interest, listener: (event: ClientEvent) => void, signal?: AbortSignal): Promise<void> {
+    const until = signal ? AbortSignal.any([signal, this.closing.signal]) : this.closing.signal;
+    while (!until.aborted) {
+      let dormant = true;
+      try {
+        const response = await this.post("/events", this.envelope(interest), until);
+        dormant = !response.headers["x-subscribed"];
+        if (!dormant) listener({ type: "connected" });
+        for await (const event of lines<HostEvent>(response)) {
+          if (!("type" in event)) continue;
+          if (event.type === "goodbye") this.nextCall = Promise.withResolvers();
+          dormant ||= event.type === "goodbye";
+          listener(event);
+        }
+      } catch (error) {
+        if (neverArrived(error)) dormant = false;
+      }
+      await (dormant ? abortable(this.nextCall.promise, until) : sleep(RECONNECT_MS, null, { signal: until })).catch(
+        () => {},
+      );
+      this.nextCall = Promise.withResolvers();
+    }
+  }
+
+  /** Stops the host and its agents' containers, and says whether one was running. Pending messages keep. */
+  async stopHost(): Promise<boolean> {
+    const found = await findHost(await findDataDir(this.cwd, this.env));
+    await found?.connection.stopHost();
+    return found !== undefined;
+  }
+
+  /** Ends this client's calls and subscriptions. The host and its agents go on. */
+  close(): void {
+    this.closing.abort();
+    this.connecting?.then((connection) => connection.close()).catch(() => {});
+  }
+
+  private envelope(input: unknown): Envelope {
+    return { id: randomUUID(), cwd: this.cwd, env: this.env, input };
+  }
+
+  private async post(path: string, envelope: Envelope, signal?: AbortSignal): Promise<IncomingMessage> {
+    this.connecting ??= findDataDir(this.cwd, this.env).then((dataDir) => connect(dataDir, this.cwd, this.env));
+    const { connecting } = this;
+    try {
+      const response = await (await connecting).post(path, envelope, signal);
+      if (response.statusCode === 200) return response;
+      response.resume();
+      throw Object.assign(new Error(`The host answered ${response.statusCode}.`), { code: "REFUSED" });
+    } catch (error) {
+      if (this.connecting === connecting && !signal?.aborted) this.connecting = undefined;
+      throw error;
+    }
+  }
+}
+
+async function* lines<Line>(response: IncomingMessage): AsyncGenerator<Line> {
+  for await (const line of createInterface({ input: response })) yield JSON.parse(line);
+}
+
+function neverArrived(error: unknown): boolean {
+  return hasCode(error, "ESRCH", "ECONNREFUSED", "REFUSED");
+}

@@ -1,6 +1,6 @@
 // Runs a valid plan within its budgets. Every call to the provider is one attempt in one receipt.
 import { createHash } from "node:crypto";
-import { addAbortListener } from "node:events";
+import { abortable, after } from "../lib/async.ts";
 import { messageOf } from "../lib/errors.ts";
 import type { Provider } from "./provider.ts";
 import type { Action, Attempt, Bounds, IncidentResult, ReadOperation } from "./schema.ts";
@@ -85,7 +85,7 @@ async function readWithRetries(
     const note = (outcome: Attempt["outcome"], error?: string) =>
       log.push({ outcome, duration_ms: Math.round(performance.now() - started), request_ids: [...ids], error });
     try {
-      const { value, cut = [] } = await within(timeoutMs, cancel, (signal) =>
+      const { value, cut = [] } = await attempt(timeoutMs, cancel, (signal) =>
         provider.read(operation, resource, { signal, room, onRequest: (id) => ids.push(id) }),
       );
       const json = JSON.stringify(value);
@@ -101,16 +101,13 @@ async function readWithRetries(
 }
 
 /** Stops waiting at the timeout, even for work that ignores its signal. */
-async function within<T>(ms: number, cancel: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>) {
+async function attempt<T>(ms: number, cancel: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>) {
   const timeout = new AbortController();
   const signal = AbortSignal.any(cancel ? [cancel, timeout.signal] : [timeout.signal]);
-  const aborted = Promise.withResolvers<never>();
-  const listener = addAbortListener(signal, () => aborted.reject(signal.reason));
-  const timer = setTimeout(() => timeout.abort(new DOMException(`No answer in ${ms / 1000} s.`, "TimeoutError")), ms);
+  const timer = after(ms, () => timeout.abort(new DOMException(`No answer in ${ms / 1000} s.`, "TimeoutError")));
   try {
-    return await Promise.race([aborted.promise, work(signal)]);
+    return await abortable(Promise.resolve(work(signal)), signal);
   } finally {
     clearTimeout(timer);
-    listener[Symbol.dispose]();
   }
 }

@@ -7,6 +7,7 @@ import { loadCaller } from "../../src/settings/load.ts";
 import { ALL_READS, action, iso, MINUTE, START, serviceSettings, startScriptedAws, WINDOW } from "./fixtures.ts";
 
 const DAY = 1440 * MINUTE;
+const NO_KEYS = { AWS_ACCESS_KEY_ID: undefined, AWS_SECRET_ACCESS_KEY: undefined };
 const aws = await startScriptedAws();
 afterAll(() => aws.close());
 beforeEach(() => {
@@ -65,14 +66,14 @@ test("a profile's credentials are found once for the whole plan", async () => {
   writeFileSync(program, `echo run >> ${runs}; echo '{"Version":1,"AccessKeyId":"dummy","SecretAccessKey":"dummy"}'`);
   writeFileSync(config, `[profile oncall]\ncredential_process = /bin/sh ${program}\n`);
   inTurn({ services: [{}] }, {}, {});
-  const { state } = await inspect(ALL_READS, { env: { AWS_CONFIG_FILE: config, AWS_PROFILE: "oncall" } });
+  const { state } = await inspect(ALL_READS, { env: { ...NO_KEYS, AWS_CONFIG_FILE: config, AWS_PROFILE: "oncall" } });
   expect(state).toBe("completed");
   expect(readFileSync(runs, "utf8")).toBe("run\n");
 });
 
 describe("failures", () => {
   test("having no credentials says what to do", async () => {
-    const { reason } = await readLogs({ env: { AWS_ACCESS_KEY_ID: undefined, AWS_SECRET_ACCESS_KEY: undefined } });
+    const { reason } = await readLogs({ env: NO_KEYS });
     expect(reason).toMatch(/failed. Cannot get AWS credentials.*AWS_PROFILE/);
     expect(aws.requests).toEqual([]);
   });

@@ -22,6 +22,11 @@ export const iso = (time) => new Date(time).toISOString().replace(".000Z", "Z");
 export const WINDOW = { start: iso(START), end: iso(START + 60 * MINUTE) };
 export const serviceSettings = (name) => ({ region: REGION, cluster: "prod", log_group: `/ecs/${name}`, ...WINDOW });
 
+/** The path that one of the scripts prints, once it has installed its program. */
+export function programFrom(script, ...args) {
+  return execFileSync(packageFile(`scripts/${script}`), args, { encoding: "utf8" }).trim();
+}
+
 export function scratchHome() {
   const HOME = mkdtempSync(join(tmpdir(), "csa-incident-"));
   return { HOME, remove: () => rmSync(HOME, { recursive: true }) };
@@ -72,7 +77,7 @@ export async function startScriptedAws() {
 
 /** moto_server, holding these ECS services, each with an hour of CPU data and three log events. */
 export async function startMoto(services) {
-  const program = execFileSync(packageFile("scripts/dev-moto"), { encoding: "utf8" }).trim();
+  const program = programFrom("dev-moto");
   const scratch = awsEnvironment("");
   const child = spawn(program, ["-H", "127.0.0.1", "-p", "0"], {
     env: { HOME: scratch.env.HOME, AWS_EC2_METADATA_DISABLED: "true" },

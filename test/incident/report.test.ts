@@ -1,14 +1,13 @@
-import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { AxeBuilder } from "@axe-core/playwright";
 import { chromium } from "playwright-core";
 import { afterAll, expect, test } from "vitest";
 import { renderReport, run } from "../../src/incident/index.ts";
-import { ALL_READS, action } from "./fixtures.ts";
+import { ALL_READS, action, programFrom } from "./fixtures.ts";
 
 const example = (name) => JSON.parse(readFileSync(`examples/incident/${name}.json`, "utf8"));
 const browser = await chromium.launch({
-  executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
+  executablePath: programFrom("dev-program", "chromium", "chromium"),
 });
 afterAll(() => browser.close());
 

@@ -1,3 +1,4 @@
+import { clip } from "../../lib/clip.ts";
 import type { TimedEvent } from "../values.ts";
 
 /** A line shorter than this says too little, so events are dropped rather than clipped further. */
@@ -22,10 +23,6 @@ export function fitEvents(all: TimedEvent[], room: number, kept: string): { even
   if (count < all.length) cut.push(`To fit max_chars, ${count} of ${all.length} events are kept: ${kept}.`);
   if (long > 0) cut.push(`To fit max_chars, messages are clipped at ${length} characters (${long} of ${count}).`);
   return { events: clipped(count, length).sort((a, b) => Date.parse(a.time) - Date.parse(b.time)), cut };
-}
-
-function clip(text: string, length: number): string {
-  return text.length <= length ? text : `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}…`;
 }
 
 /** The largest number from `low` to `high` that fits, or `low` when none does. */

@@ -40,10 +40,16 @@ export function awsProvider(
 
   // Finding credentials may run a program or assume a role, so reads share them until they near their end.
   let known: AwsCredentials | undefined;
+  let finding: Promise<AwsCredentials> | undefined;
   function configFor(service: string, region: string): AwsClientConfig {
     const config = awsClientConfig(caller, { region, service });
     const credentials = async () => {
-      if (!known || Number(known.expiration ?? Infinity) < Date.now() + RENEW_MS) known = await config.credentials();
+      if (known && Number(known.expiration ?? Infinity) > Date.now() + RENEW_MS) return known;
+      // An attempt that timed out may have left a lookup that is still waiting for the user.
+      finding ??= config.credentials().finally(() => {
+        finding = undefined;
+      });
+      known = await finding;
       return known;
     };
     return { ...config, credentials };

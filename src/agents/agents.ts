@@ -1,5 +1,6 @@
 // All the agents of one data directory.
 import { EventEmitter } from "node:events";
+import { existsSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import type { Engines } from "../engines/engines.ts";
 import { within } from "../lib/async.ts";
@@ -91,6 +92,7 @@ export class Agents {
     }
     const changeFolder = planFolderChanges(input, caller);
     const folder = existing?.folder ?? this.directory.place(input.agent_id, dataDir, this.agents.values());
+    const isNewFolder = !existsSync(folder.path);
     const agent = existing ?? new Agent(input.agent_id, folder, this.services);
     const remembered = existing || folder.hasJournal() ? agent.record.journal : undefined;
     const given = choicesSchema.parse(input);
@@ -106,6 +108,7 @@ export class Agents {
         this.agents.set(agent.id.toLowerCase(), agent);
       });
     } catch (cause) {
+      if (!existing) this.abandon(agent, isNewFolder);
       if (cause instanceof UserError) throw cause;
       const reason = hasCode(cause, "ENOSPC") ? "the disk is full" : messageOf(cause);
       throw new UserError("internal", `The message was not stored in ${folder.path}: ${reason}.`, { cause });
@@ -167,6 +170,14 @@ export class Agents {
     const agent = folder && new Agent(id, folder, this.services, indexed);
     if (agent) this.agents.set(id.toLowerCase(), agent);
     return agent;
+  }
+
+  /** Undoes the making of an agent whose first message was not stored. */
+  private abandon(agent: Agent, isNewFolder: boolean): void {
+    agent.record.close();
+    this.forget(agent);
+    this.directory.unregister(agent.id, agent.folder);
+    if (isNewFolder) rmSync(agent.folder.path, { recursive: true, force: true });
   }
 
   private forget(agent: Agent): void {

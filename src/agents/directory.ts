@@ -7,10 +7,11 @@ import {
   readdirSync,
   readFileSync,
   readlinkSync,
+  rmSync,
   statSync,
   symlinkSync,
 } from "node:fs";
-import { rename, rm, unlink } from "node:fs/promises";
+import { rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { hasCode, messageOf, UserError } from "../lib/errors.ts";
 import { writeAtomically } from "../lib/files.ts";
@@ -78,11 +79,16 @@ export class AgentDirectory {
     if (folder.path !== home) symlinkSync(folder.path, home, "junction");
   }
 
+  unregister(id: string, folder: AgentFolder): void {
+    const home = join(this.root, id);
+    if (folder.path !== home) rmSync(home, { force: true });
+  }
+
   /** Forgets an agent, and erases its folder unless the user chose that. Returns what became of the folder. */
   async remove(id: string, folder: AgentFolder): Promise<string> {
     const home = join(this.root, id);
     if (folder.path !== home) {
-      await unlink(home);
+      this.unregister(id, folder);
       return `Its folder ${folder.path} was left as it is.`;
     }
     // The rename makes it vanish at once and whole, however long the erasing takes.

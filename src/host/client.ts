@@ -3,7 +3,7 @@ import type { IncomingMessage } from "node:http";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { abortable } from "../lib/async.ts";
-import { hasCode, UserError } from "../lib/errors.ts";
+import { hasCode, messageOf, UserError } from "../lib/errors.ts";
 import { findDataDir } from "../settings/data-dir.ts";
 import type { Env } from "../settings/locations.ts";
 import { type Connection, connect, findHost } from "./connection.ts";
@@ -57,6 +57,7 @@ export class Client {
     for (let tries = 1; ; tries++) {
       this.nextCall.resolve();
       let delivered = true;
+      let cause: unknown = "no answer";
       try {
         for await (const line of lines<CallLine>(await this.post(`/call/${name}`, envelope, signal))) {
           if ("result" in line) return line.result as OutputOf<Name>;
@@ -66,13 +67,16 @@ export class Client {
       } catch (error) {
         if (error instanceof UserError || signal?.aborted || this.closing.signal.aborted) throw error;
         delivered = !neverArrived(error);
+        cause = error;
       }
       if (tries === MAX_TRIES || (delivered && !REPEATABLE.test(name))) {
         throw new UserError(
           "unavailable",
-          `The host stopped during ${name}. Check whether it took effect, and try again.`,
+          `The host stopped during ${name} (${messageOf(cause)}). Check whether it took effect, and try again.`,
         );
       }
+      // If a newer front end stopped the host, that one should be first to start the next.
+      if (delivered) await sleep(RECONNECT_MS, null, { signal });
     }
   }
 

@@ -74,7 +74,7 @@ export async function connect(dataDir: string, cwd: string, env: Env): Promise<C
 async function isOutdated(host: Build): Promise<boolean> {
   const ours = currentBuild();
   if (host.version === ours.version) return host.built_at < ours.built_at;
-  return (await import("semver")).lt(host.version, ours.version);
+  return (await import("semver/functions/lt.js")).default(host.version, ours.version);
 }
 
 /** Whether the host that it started is the one that now serves. */

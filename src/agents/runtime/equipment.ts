@@ -3,6 +3,8 @@ import { runnerNetwork } from "../../gateway/egress/network.ts";
 import { gitAuthorEnv } from "../../gateway/github/author.ts";
 import type { HostTool } from "../../gateway/host-tool.ts";
 import { gatewayTools } from "../../gateway/tools.ts";
+import { incidentTool } from "../../incident/agent-tool.ts";
+import { messageOf } from "../../lib/errors.ts";
 import type { RunnerSetup } from "../../protocol/calls.ts";
 import type { Caller } from "../../settings/caller.ts";
 import type { AgentFolder } from "../folder.ts";
@@ -28,11 +30,18 @@ export async function equip(
   const author = gitAuthorEnv(caller, id);
   const systemPrompt = folder.systemPrompt();
   const kit = await prepareKit({ agentDir: folder.agentDir, target: sandbox.kitDir, caller });
-  const hostTools = gatewayTools(caller, network);
+  const hostTools = [...gatewayTools(caller, network)];
+  const problems = [...kit.problems];
+  try {
+    const reader = incidentTool(caller);
+    if (reader) hostTools.push(reader);
+  } catch (error) {
+    problems.push(messageOf(error));
+  }
   return {
     kitRevision: kit.revision,
     hostTools,
-    problems: kit.problems,
+    problems,
     async setup() {
       const { kitDir, ...place } = sandbox.inside();
       const reach = runnerNetwork(network, caller);

@@ -3,7 +3,7 @@ import type { Finding, IncidentResult } from "./schema.ts";
 
 /** A quotation in backticks, which cites nothing, or a citation: `[2]`, `[1, 3]`, `receipts 1 and 2`. */
 const QUOTE_OR_CITATION =
-  /`[^`]*`|(\[(?:receipts? )?#?\d+(?:(?:, ?| ?[-–] ?| and )#?\d+)*\]|\breceipts? #?\d+(?: and #?\d+)?\b)/gi;
+  /`[^`]*`|(\[(?:[\d ,;#–-]|receipts?|and)+\]|\breceipt #?\d+|\breceipts #?\d+(?:(?:,|,? and) #?\d+)*)/gi;
 
 /** Reads a model's answer as one finding a line. Throws unless every citation is of a receipt that exists. */
 export function parseFindings(answer: string, { receipts }: IncidentResult): Finding[] {

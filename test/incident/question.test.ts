@@ -92,6 +92,7 @@ test.each([
   ["It ran out of memory [4].", "receipt 4, which does not exist"],
   ["It ran out of memory [1, 0].", "receipt 0, which does not exist"],
   ["CPU rose [2], as receipt 12 shows.", "receipt 12, which does not exist"],
+  ["CPU rose [2], twice [receipts 1, 2, and 7].", "receipt 7, which does not exist"],
   ["It ran out of memory.", "cite no receipt"],
 ])("%j is caught, and the reads are kept", async (text, reason) => {
   const result = await ask([propose(ALL_READS), { text }]);

@@ -3,6 +3,8 @@ import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import type { Mode } from "../../incident/schema.ts";
 import { messageOf, UserError } from "../../lib/errors.ts";
+import { readText } from "../../lib/files.ts";
+import { parse } from "../../lib/validation.ts";
 import { JSON_OPTION } from "../options.ts";
 import { note } from "../terminal.ts";
 
@@ -30,11 +32,13 @@ export function incidentCommands(program: Command): void {
 async function inspect(input: string, { mode, output, report, saveRecording }: Options): Promise<void> {
   checkDistinct([input, output, report, saveRecording].filter((file) => file !== undefined));
   const { providerFor, run } = await import("../../incident/run.ts");
-  const { readRequest } = await import("../../incident/input-file.ts");
+  const { requestSchema } = await import("../../incident/schema.ts");
+  const { parseJson } = await import("../../lib/json.ts");
   const { recorder } = await import("../../incident/recordings.ts");
   const { loadCaller } = await import("../../settings/load.ts");
 
-  const request = readRequest(input);
+  const json = parseJson(readText(input, "incident input"), `The incident input ${input}`);
+  const request = parse(requestSchema, json, `incident input in ${input}`);
   const caller = loadCaller(process.cwd(), process.env);
   const provider = recorder(providerFor(mode, request, caller));
   const result = await run(request, provider, { caller });

@@ -1,17 +1,13 @@
 import { getNodeValue, parseTree, printParseErrorCode, visit } from "jsonc-parser";
-import { UserError } from "../lib/errors.ts";
-import { readText } from "../lib/files.ts";
-import { parse } from "../lib/validation.ts";
-import { requestSchema } from "./schema.ts";
+import { UserError } from "./errors.ts";
 
 const MAX_DEPTH = 100;
 
-/** Reads an input file: JSON, with comments and trailing commas allowed. */
-export function readRequest(path: string) {
-  const text = readText(path, "incident input");
+/** Parses JSON that a person wrote, with comments and trailing commas. Errors start with `what`, and quote no value. */
+export function parseJson(text: string, what: string): unknown {
   const options = { allowTrailingComma: true };
   const refuse = (problem: string, line: number) => {
-    throw new UserError("invalid", `The incident input ${path} is not valid JSON: ${problem} on line ${line + 1}.`);
+    throw new UserError("invalid", `${what} is not valid JSON: ${problem} on line ${line + 1}.`);
   };
   // The keys of each open object or array. Of a key given twice, JSON would silently keep the last.
   const open: Set<string>[] = [];
@@ -40,5 +36,5 @@ export function readRequest(path: string) {
     options,
   );
   const tree = parseTree(text, [], options);
-  return parse(requestSchema, tree && getNodeValue(tree), `incident input in ${path}`);
+  return tree && getNodeValue(tree);
 }

@@ -6,6 +6,13 @@ import { type Env, resolvePath } from "../settings/locations.ts";
 
 type Section = Record<string, string | undefined>;
 
+export interface AwsCredentials {
+  accessKeyId: string;
+  secretAccessKey: string;
+  sessionToken?: string;
+  expiration?: Date;
+}
+
 export interface AwsProfile {
   /** Unset when nobody named one, and `default` applies. */
   name?: string;
@@ -13,6 +20,8 @@ export interface AwsProfile {
   values?: Section;
   /** Its `services` section, with keys such as `ecs.endpoint_url`. */
   services?: Section;
+  /** The keys in the variables. As for the AWS CLI, they win over any profile but one chosen for the occasion. */
+  keys?: AwsCredentials;
   files: { AWS_CONFIG_FILE: string; AWS_SHARED_CREDENTIALS_FILE: string };
 }
 
@@ -39,15 +48,21 @@ export function awsProfile({ env, cwd, settings }: Caller, chosen?: string): Aws
     readSections(files.AWS_SHARED_CREDENTIALS_FILE).get(key),
   ];
   const values: Section | undefined = parts.some(Boolean) ? Object.assign({}, ...parts) : undefined;
-  return { name, values, services: config.get(`services ${values?.services}`), files };
+  return {
+    name,
+    values,
+    services: config.get(`services ${values?.services}`),
+    keys: chosen ? undefined : keysIn(env),
+    files,
+  };
 }
 
 /** `maybe`: only instance metadata is left, and asking it takes seconds where there is none. */
-export function awsCredentialsStatus(env: Env, { name, values }: AwsProfile): "yes" | "maybe" | "no" {
+export function awsCredentialsStatus(env: Env, { name, values, keys }: AwsProfile): "yes" | "maybe" | "no" {
+  if (keys) return "yes";
   if (name && name !== "default" && !values) return "no";
   const isConfigured =
-    CREDENTIAL_KEYS.some((key) => values?.[key]) ||
-    keysIn(env) ||
+    givesCredentials(values) ||
     (env.AWS_WEB_IDENTITY_TOKEN_FILE && env.AWS_ROLE_ARN) ||
     env.AWS_CONTAINER_CREDENTIALS_RELATIVE_URI ||
     env.AWS_CONTAINER_CREDENTIALS_FULL_URI;
@@ -55,7 +70,11 @@ export function awsCredentialsStatus(env: Env, { name, values }: AwsProfile): "y
   return (env.AWS_EC2_METADATA_DISABLED || "false") === "false" ? "maybe" : "no";
 }
 
-export function keysIn(env: Env): { accessKeyId: string; secretAccessKey: string; sessionToken?: string } | undefined {
+export function givesCredentials(profile?: Section): boolean {
+  return CREDENTIAL_KEYS.some((key) => profile?.[key]);
+}
+
+function keysIn(env: Env): AwsCredentials | undefined {
   const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey, AWS_SESSION_TOKEN: token } = env;
   return accessKeyId && secretAccessKey
     ? { accessKeyId, secretAccessKey, sessionToken: token || undefined }

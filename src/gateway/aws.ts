@@ -1,15 +1,20 @@
 import { messageOf, UserError } from "../lib/errors.ts";
 import type { Caller } from "../settings/caller.ts";
 import { homeOf } from "../settings/locations.ts";
-import type { AwsCredentials } from "./aws-chain.ts";
 import { type AwsRequestHandler, awsRequestHandler } from "./aws-http.ts";
-import { type AwsProfile, awsProfile, checkProfileExists, keysIn } from "./aws-profile.ts";
+import {
+  type AwsCredentials,
+  type AwsProfile,
+  awsProfile,
+  checkProfileExists,
+  givesCredentials,
+} from "./aws-profile.ts";
 import { send } from "./http.ts";
 
 const DEFAULT_REGION = "us-west-2";
 const NETWORK_TROUBLE = /ECONN|ENOTFOUND|EAI_AGAIN|E(NET|HOST)UNREACH|ETIMEDOUT|Timeout Error|other side closed/;
 
-export interface AwsTarget {
+interface AwsTarget {
   profile?: string;
   region?: string;
   /** As in `AWS_ENDPOINT_URL_<service>`, such as `BEDROCK_RUNTIME` or `CLOUDWATCH_LOGS`. */
@@ -17,7 +22,7 @@ export interface AwsTarget {
 }
 
 /** It gives every option that the SDK would otherwise take from the host's own variables and files. */
-export interface AwsClientConfig {
+interface AwsClientConfig {
   region: string;
   endpoint?: string;
   /** The client calls it again shortly before the credentials expire. */
@@ -48,6 +53,7 @@ export function awsClientConfig(caller: Caller, { service, ...target }: AwsTarge
     env.AWS_ENDPOINT_URL ||
     services?.[`${service.toLowerCase()}.endpoint_url`] ||
     values?.endpoint_url;
+  if (endpoint) checkEndpoint(endpoint, `The AWS endpoint URL for ${service}`);
   return {
     region,
     endpoint: isOn("ignore_configured_endpoint_urls") ? undefined : endpoint,
@@ -63,16 +69,21 @@ export function awsClientConfig(caller: Caller, { service, ...target }: AwsTarge
   };
 }
 
+/** The value is not quoted, as it may hold a password. */
+export function checkEndpoint(url: string, what: string): void {
+  if (/^https?:$/.test(URL.parse(url)?.protocol ?? "")) return;
+  throw new UserError("invalid", `${what} must be a URL that starts with http:// or https://.`);
+}
+
 /** Fails as `unavailable` when trying again may help, and as `invalid` when the user has to act. */
 async function findCredentials({ env }: Caller, profile: AwsProfile, region: string): Promise<AwsCredentials> {
-  const { name, values, files } = profile;
-  const keys = keysIn(env);
-  if (keys && (!name || (name === "default" && !values))) return keys;
+  const { name, values, keys, files } = profile;
+  if (keys) return keys;
   checkProfileExists(profile);
   const { runCredentialChain } = await import("./aws-chain.ts");
-  const variables = Object.entries({ ...env, ...files, HOME: homeOf(env), AWS_PROFILE: name });
+  const variables = { ...env, ...files, HOME: homeOf(env), AWS_PROFILE: name ?? "" };
   try {
-    return await runCredentialChain(Object.fromEntries(variables.filter(([, value]) => value !== undefined)), region);
+    return await runCredentialChain(variables, { region, profileOnly: givesCredentials(values) });
   } catch (cause) {
     const reason = messageOf(cause).trim().replace(/\.$/, "");
     const failure = `Cannot get AWS credentials${name ? ` for the profile "${name}"` : ""}: ${reason}.`;

@@ -1,5 +1,6 @@
 // Outgoing HTTP for a caller: through its proxy, on pooled connections.
 import { BlockList, isIP } from "node:net";
+import type { Readable } from "node:stream";
 import type { Dispatcher } from "undici";
 import { Recent } from "../lib/recent.ts";
 import type { Caller } from "../settings/caller.ts";
@@ -24,7 +25,7 @@ export function proxyFor(url: URL, env: Env): URL | undefined {
   const value = env[name]?.trim() ?? "";
   const proxy = URL.parse(value.includes("://") ? value : `http://${value}`);
   // The value is not quoted, as it may hold a password.
-  if (!proxy) throw new Error(`${name} is not a URL such as http://proxy.example.com:3128`);
+  if (!proxy) throw new TypeError(`${name} is not a URL such as http://proxy.example.com:3128`);
   return proxy;
 }
 
@@ -43,14 +44,17 @@ function covers(exception: string, host: string, port: string): boolean {
   return onlyPort === port && (host === domain || host.endsWith(`.${domain}`));
 }
 
-let loading: Promise<typeof import("undici")> | undefined;
+type Undici = typeof import("undici");
 
-function loadUndici(): Promise<typeof import("undici")> {
+let loading: Promise<Undici> | undefined;
+
+/** Kept, because each `import()` goes through the module loader again. */
+function loadUndici(): Promise<Undici> {
   loading ??= import("undici").then((module) => module.default as never);
   return loading;
 }
 
-function poolFor({ Agent, ProxyAgent }: typeof import("undici"), url: URL, env: Env): Dispatcher {
+function poolFor({ Agent, ProxyAgent }: Undici, url: URL, env: Env): Dispatcher {
   const uri = proxyFor(url, env)?.href;
   // Most proxies allow a tunnel only to port 443.
   return pools.get(uri ?? "", () => (uri ? new ProxyAgent({ uri, proxyTunnel: false }) : new Agent()));
@@ -68,7 +72,7 @@ export function fetchFor({ env }: Pick<Caller, "env">): typeof fetch {
 
 export type HttpOptions = Omit<Dispatcher.RequestOptions, "origin" | "path">;
 export type HttpResponse = Pick<Dispatcher.ResponseData, "statusCode" | "headers"> & {
-  body: import("node:stream").Readable;
+  body: Readable;
 };
 
 /** One request, at a fraction of `fetch`'s cost. It follows no redirect. */

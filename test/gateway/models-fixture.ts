@@ -55,7 +55,9 @@ export async function modelServer() {
 export async function plainServer(answer) {
   const server = createServer(async (request, response) => {
     const [status, body, headers] = await answer(request, await text(request));
-    response.writeHead(status, headers).end(typeof body === "string" ? body : JSON.stringify(body));
+    response
+      .writeHead(status, headers)
+      .end(typeof body === "string" || Buffer.isBuffer(body) ? body : JSON.stringify(body));
   });
   await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
   onTestFinished(() => void server.close().closeAllConnections());

@@ -6,7 +6,7 @@ import { checkCredentials } from "../../src/gateway/models/models.ts";
 import { UserError } from "../../src/lib/errors.ts";
 import { toolResultsOf, toolUsesOf } from "../../src/protocol/blocks.ts";
 import { PROVIDERS } from "../support/model-server/index.ts";
-import { assistant, callerWith, open, result, SHELL, setUp, use, user } from "./models-fixture.ts";
+import { assistant, callerWith, open, result, SHELL, setUp as setUpProvider, use, user } from "./models-fixture.ts";
 
 const IMAGE = { image: { format: "png", source: { bytes: Buffer.from("not much of a picture").toString("base64") } } };
 const failureOf = (promise) =>
@@ -15,11 +15,17 @@ const failureOf = (promise) =>
     (error) => error,
   );
 
-describe.each(PROVIDERS)("%s", (provider) => {
+const APIS = [
+  ...PROVIDERS.map((provider) => [provider, provider, {}]),
+  ["openai responses", "openai", { CONTAINERIZED_AGENTS_MODEL: "openai/gpt-5.5" }],
+];
+
+describe.each(APIS)("%s", (api, provider, variables) => {
+  const setUp = (env = {}) => setUpProvider(provider, { ...variables, ...env });
   const failOnce = (server, fault) => server.respond(() => (server.requests.length === 1 ? fault : undefined));
 
   test("streams text, and sends the prompt and tools", async () => {
-    const { server, call } = await setUp(provider);
+    const { server, call } = await setUp();
     server.respond(() => ({ text: "one twö 三", chunkDelayMs: 1 }));
     const heard = [];
     const reply = await call([user("hello")], { onText: (text) => heard.push(text) });
@@ -31,7 +37,7 @@ describe.each(PROVIDERS)("%s", (provider) => {
   });
 
   test("carries a tool loop to its end", async () => {
-    const { call } = await setUp(provider);
+    const { call } = await setUp();
     const messages = [user('$ ls\n@clock {"zone":"UTC"}')];
     for (const expected of [
       { name: "shell", input: { command: "ls" } },
@@ -45,7 +51,7 @@ describe.each(PROVIDERS)("%s", (provider) => {
   });
 
   test("keeps parallel calls apart, even with one id or no input", async () => {
-    const { server, call } = await setUp(provider);
+    const { server, call } = await setUp();
     const toolCalls = [
       { id: "call_0", name: "a", input: { n: 1 } },
       { id: "call_0", name: "b", input: provider === "google" ? {} : undefined },
@@ -57,21 +63,19 @@ describe.each(PROVIDERS)("%s", (provider) => {
   });
 
   test("counts each token once, and prices it", async () => {
-    const { server, call } = await setUp(provider);
+    const { server, call } = await setUp();
     const usage = { input_tokens: 1000, output_tokens: 200, cache_read_tokens: 10_000, cache_write_tokens: 0 };
     server.respond(() => ({ text: "hi", usage }));
-    const cost = { bedrock: 0.009, anthropic: 0.009, openai: 0.008, google: 0.0048 }[provider];
+    const cost = { bedrock: 0.009, anthropic: 0.009, openai: 0.008, google: 0.0048, "openai responses": 0.016 }[api];
     expect((await call()).usage).toEqual({ ...usage, cost_usd: expect.closeTo(cost, 6) });
   });
 
   test("an unlisted model has no price and a careful window", async () => {
-    const { call, model } = await setUp(provider, { CONTAINERIZED_AGENTS_MODEL: `${provider}/home-made` });
+    const { call, model } = await setUp({ CONTAINERIZED_AGENTS_MODEL: `${provider}/home-made` });
     expect((await call()).usage.cost_usd).toBeNull();
     expect(model.contextTokens).toBe(provider === "bedrock" ? 128_000 : 32_000);
-    expect((await setUp(provider)).model.contextTokens).toBeGreaterThanOrEqual(1_000_000);
-    expect((await setUp(provider, { CONTAINERIZED_AGENTS_MODEL_CONTEXT_TOKENS: "9000" })).model.contextTokens).toBe(
-      9000,
-    );
+    expect((await setUp()).model.contextTokens).toBeGreaterThanOrEqual(1_000_000);
+    expect((await setUp({ CONTAINERIZED_AGENTS_MODEL_CONTEXT_TOKENS: "9000" })).model.contextTokens).toBe(9000);
   });
 
   test.each([
@@ -82,7 +86,7 @@ describe.each(PROVIDERS)("%s", (provider) => {
     [{ fault: "truncate", text: "half" }, /ended before the reply/],
     [{ fault: "error_event", text: "half" }, /Overloaded/],
   ])("retries %j three times, then names the cause", async (fault, cause) => {
-    const { server, call } = await setUp(provider);
+    const { server, call } = await setUp();
     server.respond(() => fault);
     const retries = [];
     const error = await failureOf(call(undefined, { onRetry: (reason) => retries.push(reason) }));
@@ -93,13 +97,13 @@ describe.each(PROVIDERS)("%s", (provider) => {
   });
 
   test("a retry's reply holds nothing of the broken one", async () => {
-    const { server, call } = await setUp(provider);
+    const { server, call } = await setUp();
     failOnce(server, { fault: "drop", text: "half" });
     expect((await call()).content).toEqual([{ text: "echo: hello" }]);
   });
 
   test("waits longer each time, and at least for Retry-After", async () => {
-    const { server, call } = await setUp(provider, { CONTAINERIZED_AGENTS_MODEL_RETRY_SECONDS: "0.01" });
+    const { server, call } = await setUp({ CONTAINERIZED_AGENTS_MODEL_RETRY_SECONDS: "0.01" });
     const times = [];
     server.respond(() => ({ status: 429, retryAfter: times.push(performance.now()) === 1 ? 0.2 : undefined }));
     await failureOf(call());
@@ -108,29 +112,29 @@ describe.each(PROVIDERS)("%s", (provider) => {
   });
 
   test("does not sit out a Retry-After of a day", async () => {
-    const { server, call } = await setUp(provider);
+    const { server, call } = await setUp();
     server.respond(() => ({ status: 429, retryAfter: 86_400 }));
     await expect(call()).rejects.toThrow("must wait 1440 minutes");
   });
 
   test("a bad key is not retried, and not shown", async () => {
-    const { server } = await setUp(provider);
+    const { server } = await setUp();
     const env = JSON.parse(JSON.stringify(server.env(provider)).replaceAll(server.key, "wrong-secret-key"));
-    const error = await failureOf((await open(callerWith(env))).call());
+    const error = await failureOf((await open(callerWith({ ...env, ...variables }))).call());
     expect(error.message).toMatch(/Set .*(API_KEY|AWS_PROFILE)/);
     expect(error.message).not.toContain("wrong-secret-key");
     expect(server.rejected).toHaveLength(1);
   });
 
   test("an unknown model is not retried", async () => {
-    const { server, call } = await setUp(provider);
+    const { server, call } = await setUp();
     server.respond(() => ({ fault: "unknown_model" }));
     await expect(call()).rejects.toThrow(/Check the id in `model`/);
     expect(server.requests).toHaveLength(1);
   });
 
   test.each([{ fault: "overflow" }, { status: 413 }])("%j is an overflow", async (fault) => {
-    const { server, call } = await setUp(provider);
+    const { server, call } = await setUp();
     server.respond(() => fault);
     await expect(call()).rejects.toThrow(ContextOverflow);
     expect(server.requests).toHaveLength(1);
@@ -140,7 +144,7 @@ describe.each(PROVIDERS)("%s", (provider) => {
     ["before its headers", () => new Promise(() => {})],
     ["in its stream", () => ({ fault: "stall", text: "half" })],
   ])("a server that goes silent %s is dropped and tried again", async (_when, silence) => {
-    const { server, call } = await setUp(provider, { CONTAINERIZED_AGENTS_MODEL_STALL_SECONDS: "0.5" });
+    const { server, call } = await setUp({ CONTAINERIZED_AGENTS_MODEL_STALL_SECONDS: "0.5" });
     server.respond(() => (server.requests.length === 1 ? silence() : undefined));
     const retries = [];
     const reply = await call(undefined, { onRetry: (reason) => retries.push(reason) });
@@ -151,7 +155,7 @@ describe.each(PROVIDERS)("%s", (provider) => {
 
   test.each(["waiting", "stream", "backoff"])("a stop during the %s closes the connection for good", async (phase) => {
     const seconds = phase === "backoff" ? "1000" : "0.001";
-    const { server, call } = await setUp(provider, { CONTAINERIZED_AGENTS_MODEL_RETRY_SECONDS: seconds });
+    const { server, call } = await setUp({ CONTAINERIZED_AGENTS_MODEL_RETRY_SECONDS: seconds });
     const controller = new AbortController();
     const reason = new Error("stopped");
     const stop = () => void setImmediate(() => controller.abort(reason));
@@ -167,7 +171,7 @@ describe.each(PROVIDERS)("%s", (provider) => {
   });
 
   test("a call that was cut off is dropped, and the rest is kept", async () => {
-    const { server, call } = await setUp(provider);
+    const { server, call } = await setUp();
     const toolCalls = ["ls", "rm -rf build/old"].map((command) => ({ name: "shell", input: { command } }));
     server.respond(() => ({ fault: "cut_tool_json", text: "Tidying.", toolCalls }));
     const reply = await call();
@@ -180,29 +184,31 @@ describe.each(PROVIDERS)("%s", (provider) => {
     [{ text: "So far", stop: "max_tokens" }, [{ text: "So far" }], "cut_off"],
     [{ stop: "refusal", toolCalls: [{ name: "shell", input: {} }] }, [], "refused"],
   ])("reads %j", async (scripted, content, ending) => {
-    const { server, call } = await setUp(provider);
+    const { server, call } = await setUp();
     server.respond(() => scripted);
     expect(await call()).toMatchObject({ content, ending });
   });
 
   test("sends an image from a tool, and goes on without one that is refused", async () => {
-    const { server, call } = await setUp(provider);
+    const { server, call } = await setUp();
     const messages = [user("look"), assistant(use("a"), use("b")), user(result("a", IMAGE), result("b", "text"))];
     failOnce(server, { status: 400, message: "This model does not support image input." });
     await call(messages);
     const [first, second] = server.requests.map((request) => toolResultsOf(request.messages[2].content));
     expect(first.flatMap(({ content }) => content)).toContainEqual(IMAGE);
     expect(second[0].content).toEqual([{ text: expect.stringContaining("image was left out") }]);
+    await call(messages);
+    expect(server.requests[2].body).toBe(server.requests[1].body);
   });
 
   test("takes tool blocks with no tools, and no system prompt", async () => {
-    const { call } = await setUp(provider);
+    const { call } = await setUp();
     const messages = [user("go"), assistant(use("a")), user(result("a", "ok"), "Summarise.")];
     expect((await call(messages, { tools: [], system: "" })).content).toEqual([{ text: "echo: Summarise." }]);
   });
 
   test.each(PROVIDERS)("its history goes on at %s, with reasoning only for its author", async (next) => {
-    const { server, call } = await setUp(provider);
+    const { server, call } = await setUp();
     const toolCalls = [{ id: "functions.shell:0", name: "shell", input: {} }];
     failOnce(server, { reasoning: "Let me see.", redactedReasoning: "c2VjcmV0", toolCalls });
     const { content } = await call();
@@ -217,7 +223,7 @@ describe.each(PROVIDERS)("%s", (provider) => {
   });
 
   test("any paired history is accepted, and sent the same way each time", async () => {
-    const { server, call } = await setUp(provider);
+    const { server, call } = await setUp();
     const text = fc.oneof(fc.constantFrom("", " \n", "cut \ud83d"), fc.string({ unit: "grapheme" }));
     const part = fc.oneof(fc.record({ text }), fc.record({ json: fc.jsonValue() }), fc.constant(IMAGE));
     const id = fc.oneof(fc.constantFrom("call_0", "x".repeat(70)), fc.string());
@@ -246,13 +252,13 @@ describe.each(PROVIDERS)("%s", (provider) => {
     ["a bad tool name", [user("go")], [{ ...SHELL, name: "a.b" }]],
     ["a root oneOf", [user("go")], [{ ...SHELL, inputSchema: { type: "object", oneOf: [] } }]],
   ])("%s is refused once", async (_what, messages, tools) => {
-    const { server, call } = await setUp(provider);
+    const { server, call } = await setUp();
     await expect(call(messages, { tools })).rejects.toThrow("HTTP 400");
     expect(server.rejected).toHaveLength(1);
   });
 
   test("credentials are checked without a model call", async () => {
-    const { server, caller } = await setUp(provider);
+    const { server, caller } = await setUp();
     const choice = { model: caller.settings.model };
     expect(await checkCredentials(caller, choice)).toMatchObject({ passed: true });
     expect([server.requests, server.rejected]).toEqual([[], []]);

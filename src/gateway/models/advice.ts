@@ -10,6 +10,8 @@ export function adviceFor({ kind, reason }: Failure, model: string): string {
       return "Check the network and the provider's status and rate limits, then try again.";
     case "billing":
       return "Add credit or raise the spending limit of the account, then try again.";
+    case "certificate":
+      return "If a private authority signed it, set NODE_EXTRA_CA_CERTS to that one's file and run `csa host stop`.";
     case "expired":
     case "credentials":
       if (reason.includes("aws sso login")) return "";

@@ -3,9 +3,18 @@
 import { hasCode, messageOf, UserError } from "../../lib/errors.ts";
 import type { Caller } from "../../settings/caller.ts";
 import type { Exchange, Refusal } from "./exchange.ts";
+import type { Refusable } from "./refused.ts";
 
-export type FailureKind =
-  "transient" | "overflow" | "expired" | "credentials" | "billing" | "unknown_model" | "image" | "invalid";
+type FailureKind =
+  | "transient"
+  | "overflow"
+  | "expired"
+  | "credentials"
+  | "billing"
+  | "unknown_model"
+  | Refusable
+  | "certificate"
+  | "invalid";
 
 export interface Failure {
   kind: FailureKind;
@@ -15,7 +24,7 @@ export interface Failure {
 }
 
 const OVERFLOW =
-  /(prompt|input) (is )?too long|context[ _](length|window|limit|size)|too many total text bytes|exceeds the maximum number of tokens|input tokens exceed|maximum prompt length|payload size exceeds|too many images/i;
+  /(prompt|input) (is )?too long|context[ _](length|window|limit|size)|too many total text bytes|exceeds the maximum number of tokens|input tokens exceed|maximum prompt length|payload size exceeds|reduce the length of the messages|exceeds? .{0,20}token limit/i;
 
 /** The first that fits decides. A rule's text is looked for in the whole body, error codes included. */
 const RULES: [FailureKind, statuses: number[], text?: RegExp][] = [
@@ -28,7 +37,9 @@ const RULES: [FailureKind, statuses: number[], text?: RegExp][] = [
   ["expired", [400, 401, 403], /token.{0,40} expired|ExpiredToken/i],
   ["credentials", [401, 403]],
   ["credentials", [400], /API.key.(not valid|invalid|expired)/i],
-  ["image", [400, 404, 415, 422, 500], /\bimage|multi-?modal/i],
+  ["reasoning", [400], /thinking.{0,40}block|thought.signature|prefix.binding/i],
+  ["image", [400, 415, 422], /\bimage|multi-?modal|tool result blocks cannot be provided in the same turn/i],
+  ["image", [404, 500], /image input/i],
   ["unknown_model", [404]],
   ["unknown_model", [400], /model identifier is invalid|on-demand throughput|invalid model|not a valid model/i],
   ["transient", [408, 409, 424, 429]],
@@ -54,11 +65,14 @@ function classify(error: unknown, { refusal, networkError, origin, stallSeconds 
     return { kind: "transient", reason: `${origin} was silent for ${stallSeconds} seconds` };
   }
   if (networkError) {
-    const detail = messageOf(networkError) || (networkError as NodeJS.ErrnoException).code;
-    return { kind: "transient", reason: `the connection to ${origin} failed: ${detail}` };
+    const { name, message, code = "" } = networkError as NodeJS.ErrnoException;
+    const reason = `the connection to ${origin} failed: ${message || code}`;
+    if (/CERT|UNABLE_TO_VERIFY/.test(code)) return { kind: "certificate", reason };
+    return { kind: name === "TypeError" || code === "UND_ERR_INVALID_ARG" ? "invalid" : "transient", reason };
   }
   const reason = explanationIn(messageOf(error));
   if (error instanceof UserError) return { kind: error.code === "unavailable" ? "transient" : "credentials", reason };
+  if (hasCode(error, "insufficient_quota")) return { kind: "billing", reason };
   if (OVERFLOW.test(reason)) return { kind: "overflow", reason };
   // What breaks before a request is sent would break again. What breaks a stream is mostly an overload.
   return { kind: !origin || (error as Error).name === "ValidationException" ? "invalid" : "transient", reason };

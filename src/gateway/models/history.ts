@@ -9,7 +9,7 @@ export interface Dialect {
   /** `provider/model-id`. */
   model: string;
   provider: Provider;
-  images: "in_results" | "after_results" | "none";
+  imagesInResults: boolean;
   foreignCallSignature?: string;
 }
 
@@ -72,17 +72,16 @@ function partsOf(block: Block, dialect: Dialect, ids: ToolIds): Part[] {
   return [{ type: "reasoningBlock", redactedContent: data }];
 }
 
-function resultParts({ toolUseId, status, content }: ToolResult, { images }: Dialect, ids: ToolIds): Part[] {
+function resultParts({ toolUseId, status, content }: ToolResult, { imagesInResults }: Dialect, ids: ToolIds): Part[] {
   const after: Part[] = [];
   const inside = content.flatMap((part): Part[] => {
     if ("text" in part) return textParts(part.text);
     // Bedrock takes JSON only if it is an object, and only for some models.
     if (!("image" in part)) return textParts(JSON.stringify(part.json ?? null));
-    if (images === "none") return textParts("[An image was left out, because the model refused it.]");
     const { format, source } = part.image;
     const bytes = Buffer.from(source.bytes, "base64");
     const image = { type: "imageBlock", format, source: { type: "imageSourceBytes", bytes } };
-    if (images === "in_results") return [image];
+    if (imagesInResults) return [image];
     after.push(image);
     return textParts("[The image follows.]");
   });

@@ -1,6 +1,7 @@
 import { messageOf, UserError } from "../../lib/errors.ts";
 import { Recent } from "../../lib/recent.ts";
 import type { Caller } from "../../settings/caller.ts";
+import { checkEndpoint } from "../aws.ts";
 import { awsProfile, checkProfileExists } from "../aws-profile.ts";
 import { adviceFor } from "./advice.ts";
 import { credentialsAdvice, hasCredentials, type Provider, parseModel } from "./choice.ts";
@@ -55,9 +56,7 @@ async function open(caller: Caller, choice: ModelChoice): Promise<RetryingModel>
     throw new UserError("invalid", `There are no credentials for ${choice.model}. ${credentialsAdvice(choice.model)}`);
   }
   const baseUrl = provider !== "bedrock" && caller.settings[`${provider}_base_url`];
-  if (baseUrl && !/^https?:$/.test(URL.parse(baseUrl)?.protocol ?? "")) {
-    throw new UserError("invalid", `The base URL for ${provider} must be a URL that starts with http:// or https://.`);
-  }
+  if (baseUrl) checkEndpoint(baseUrl, `The base URL for ${provider}`);
   const [{ connect }, { RetryingModel }] = await Promise.all([PROVIDERS[provider](), import("./retrying-model.ts")]);
   return new RetryingModel(caller, choice.model, connect(caller, id, choice));
 }

@@ -9,6 +9,7 @@ import { type Failure, failureOf } from "./failure.ts";
 import { type Dialect, toStrands } from "./history.ts";
 import { type CallOptions, ContextOverflow, type GatewayModel, type ModelReply, type ModelRequest } from "./model.ts";
 import type { Connection } from "./providers/connection.ts";
+import { piecesOf, type Refusable, RefusedContent } from "./refused.ts";
 import { type Heard, listen, replyOf } from "./reply.ts";
 import { listedContextTokens, usageOf } from "./usage.ts";
 
@@ -26,6 +27,7 @@ export class RetryingModel implements GatewayModel {
   readonly contextTokens: number;
   readonly #provider: Provider;
   readonly #id: string;
+  readonly #refused = new RefusedContent();
 
   constructor(
     private readonly caller: Caller,
@@ -46,23 +48,24 @@ export class RetryingModel implements GatewayModel {
   async call(request: ModelRequest, { signal, onText, onRetry }: CallOptions): Promise<ModelReply> {
     const { model, connection } = this;
     const { model_stall_seconds, model_retry_seconds } = this.caller.settings;
-    const dialect: Dialect = {
-      model,
-      provider: this.#provider,
-      images: connection.imagesInResults ? "in_results" : "after_results",
-      foreignCallSignature: connection.foreignCallSignature,
-    };
+    const { imagesInResults, foreignCallSignature } = connection;
+    const dialect: Dialect = { model, provider: this.#provider, imagesInResults, foreignCallSignature };
     const options = {
       systemPrompt: request.system.trim() ? request.system.toWellFormed() : undefined,
       toolSpecs: request.tools.map((tool) => ({ ...tool, description: tool.description.trim() || tool.name })),
     };
 
+    const leftOut: Refusable[] = [];
     let hasRenewed = false;
     for (let retries = 0; ; retries++) {
+      const messages = this.#refused.strip(request.messages, leftOut);
       const outcome = await this.#attempt(model_stall_seconds, signal, (exchange) =>
-        listen(connection.stream(exchange, toStrands(request.messages, dialect), options), onText),
+        listen(connection.stream(exchange, toStrands(messages, dialect), options), onText),
       );
-      if ("value" in outcome) return this.#reply(outcome.value, request);
+      if ("value" in outcome) {
+        this.#refused.remember(request.messages, leftOut);
+        return this.#reply(outcome.value, request);
+      }
 
       const { kind, reason, retryAfterSeconds = 0 } = outcome.failure;
       if (kind === "overflow") throw new ContextOverflow(`The request is too large for ${model}: ${reason}.`);
@@ -71,8 +74,7 @@ export class RetryingModel implements GatewayModel {
 
       let seconds = 0;
       if (kind === "expired" && mayRenew && !hasRenewed) hasRenewed = true;
-      // An image stays in the history, so a model that refuses it would refuse every later call.
-      else if (kind === "image" && dialect.images !== "none" && hasImages(request)) dialect.images = "none";
+      else if ((kind === "image" || kind === "reasoning") && piecesOf(messages, kind).length > 0) leftOut.push(kind);
       else if (kind !== "transient") throw this.#error(outcome.failure, "failed");
       else if (retryAfterSeconds > MAX_RETRY_AFTER_SECONDS) {
         throw this.#error(outcome.failure, `must wait ${Math.ceil(retryAfterSeconds / 60)} minutes`);
@@ -125,12 +127,6 @@ export class RetryingModel implements GatewayModel {
     const message = `The call to ${this.model} ${what}: ${failure.reason}. ${adviceFor(failure, this.model)}`;
     return new UserError(failure.kind === "transient" ? "unavailable" : "invalid", message.trim());
   }
-}
-
-function hasImages({ messages }: ModelRequest): boolean {
-  return messages.some(({ content }) =>
-    content.some((block) => "toolResult" in block && block.toolResult.content.some((part) => "image" in part)),
-  );
 }
 
 function estimate(value: object): number {

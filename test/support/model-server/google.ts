@@ -1,4 +1,4 @@
-import { attachImages, demand, imageOf, type Json, signatureOf, sse, type Wire } from "./wire.ts";
+import { demand, imageOf, type Json, joinTurns, signatureOf, sse, type Wire } from "./wire.ts";
 
 const STATUSES: Record<number, string> = {
   400: "INVALID_ARGUMENT",
@@ -45,6 +45,10 @@ export const google: Wire = {
   probe: (path) => (path.includes(":") ? undefined : { body: { name: path.replace("/v1beta/", "") } }),
   parse(body, path) {
     for (const { parts } of body.contents) {
+      demand(
+        [0, parts.length].includes(parts.filter((part: Json) => part.functionResponse).length),
+        "Please ensure that the number of function response parts is equal to the number of function call parts.",
+      );
       const call = parts.find((part: Json) => part.functionCall);
       demand(
         !call || [SIGNATURE, "skip_thought_signature_validator"].includes(call.thoughtSignature),
@@ -54,10 +58,12 @@ export const google: Wire = {
     return {
       model: /models\/(.*):/.exec(path)?.[1] ?? "",
       system: (body.systemInstruction?.parts ?? []).map((part: Json) => part.text).join("\n"),
-      messages: body.contents.map(({ role, parts }: Json) => ({
-        role: role === "model" ? "assistant" : role,
-        content: attachImages(parts.map(blockOf)),
-      })),
+      messages: joinTurns(
+        body.contents.map(({ role, parts }: Json) => ({
+          role: role === "model" ? "assistant" : role,
+          content: parts.map(blockOf),
+        })),
+      ),
       tools: (body.tools?.[0].functionDeclarations ?? []).map(({ name, description, parametersJsonSchema }: Json) => ({
         name,
         description,

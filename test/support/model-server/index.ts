@@ -8,6 +8,7 @@ import { anthropic } from "./anthropic.ts";
 import { bedrock } from "./bedrock.ts";
 import { google } from "./google.ts";
 import { openai } from "./openai.ts";
+import { openaiResponses } from "./openai-responses.ts";
 import { defaultScript, type ToolCall } from "./script.ts";
 import { checkPrompt } from "./validity.ts";
 import { type Json, type Output, type Prompt, type Provider, signatureOf, type Usage, type Wire } from "./wire.ts";
@@ -73,7 +74,7 @@ export async function startModelServer({ recording = true } = {}): Promise<Model
   async function serve(incoming: IncomingMessage, response: ServerResponse, body: string): Promise<void> {
     const { headers } = incoming;
     const path = incoming.url?.split("?")[0] ?? "";
-    const wire = Object.values(WIRES).find((candidate) => candidate.owns(path, headers));
+    const wire = [...Object.values(WIRES), openaiResponses].find((candidate) => candidate.owns(path, headers));
     if (!wire) return void response.writeHead(404).end();
     const { provider } = wire;
     const reject = (refusal: { status: number; message: string }) => {

@@ -1,24 +1,25 @@
-import { attachImages, demand, halves, imageOf, type Json, sse, type Wire } from "./wire.ts";
+import { demand, halves, imageOf, type Json, joinTurns, sse, type Wire } from "./wire.ts";
 
 const chunk = (delta: Json, finish_reason: string | null = null) =>
   sse({ id: "chatcmpl-1", object: "chat.completion.chunk", choices: [{ index: 0, delta, finish_reason }] });
 
-function partsOf(content: Json): Json[] {
+export function partsOf(content: Json): Json[] {
   if (typeof content === "string") return [{ text: content }];
   return content.map(({ text, image_url }: Json) => {
-    const [, mediaType, bytes] = /^data:(.*?);base64,(.*)/.exec(image_url?.url ?? "") ?? [];
+    const [, mediaType, bytes] = /^data:(.*?);base64,(.*)/.exec(image_url?.url ?? image_url ?? "") ?? [];
     return mediaType && bytes ? imageOf(mediaType, bytes) : { text };
   });
 }
 
+/** The protocol has no status, so Strands marks the text. */
+export function resultOf(toolUseId: string, output: Json): Json {
+  const rest = typeof output === "string" ? output.replace(/^\[ERROR\] /, "") : output;
+  return { toolResult: { toolUseId, status: rest === output ? "success" : "error", content: partsOf(rest) } };
+}
+
 function blocksOf({ role, content, tool_calls = [], tool_call_id }: Json): Json[] {
   if (role === "user") return partsOf(content);
-  if (role === "tool") {
-    // The protocol has no status, so Strands marks the text.
-    const text = content.replace(/^\[ERROR\] /, "");
-    const status = text === content ? "success" : "error";
-    return [{ toolResult: { toolUseId: tool_call_id, status, content: [{ text }] } }];
-  }
+  if (role === "tool") return [resultOf(tool_call_id, content)];
   const calls = tool_calls.map(({ id, function: call }: Json) => ({
     toolUse: { toolUseId: id, name: call.name, input: JSON.parse(call.arguments) },
   }));
@@ -37,18 +38,19 @@ export const openai: Wire = {
   probe: (path) => (path.startsWith("/v1/models") ? { body: { object: "list", data: [] } } : undefined),
   parse(body) {
     demand(body.tools?.length !== 0, "Invalid 'tools': empty array.");
-    const system: string[] = [];
-    const turns: Json[] = [];
-    for (const message of body.messages) {
-      if (message.role === "system") system.push(message.content);
-      else if (message.role === "assistant") turns.push({ role: "assistant", content: blocksOf(message) });
-      else if (turns.at(-1)?.role === "user") turns.at(-1).content.push(...blocksOf(message));
-      else turns.push({ role: "user", content: blocksOf(message) });
-    }
+    demand(
+      !body.tools || !/^gpt-(5\.6|6)/.test(body.model),
+      `Function tools with reasoning_effort are not supported for ${body.model} in /v1/chat/completions.`,
+    );
+    const { system = [], turns = [] } = Object.groupBy<string, Json>(body.messages, ({ role }) =>
+      role === "system" ? "system" : "turns",
+    );
     return {
       model: body.model,
-      system: system.join("\n"),
-      messages: turns.map(({ role, content }) => ({ role, content: attachImages(content) })),
+      system: system.map(({ content }) => content).join("\n"),
+      messages: joinTurns(
+        turns.map((turn) => ({ role: turn.role === "tool" ? "user" : turn.role, content: blocksOf(turn) })),
+      ),
       tools: (body.tools ?? []).map(({ function: { name, description, parameters } }: Json) => ({
         name,
         description,

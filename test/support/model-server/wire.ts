@@ -75,10 +75,20 @@ export function imageOf(mediaType: string, bytes: string): Json {
 }
 
 /** An image beside tool results belongs to the last of them. */
-export function attachImages(content: Json[]): Json[] {
+function attachImages(content: Json[]): Json[] {
   const images = content.filter((block) => block.image);
   content.findLast((block) => block.toolResult)?.toolResult.content.push(...images);
   return content.filter((block) => !block.image);
+}
+
+/** Joins consecutive turns of one role, for the protocols that give tool results turns of their own. */
+export function joinTurns(turns: Json[]): Message[] {
+  const joined: Json[] = [];
+  for (const turn of turns) {
+    if (joined.at(-1)?.role === turn.role) joined.at(-1).content.push(...turn.content);
+    else joined.push(turn);
+  }
+  return joined.map(({ role, content }) => ({ role, content: attachImages(content) }));
 }
 
 export function halves(text: string): string[] {

@@ -1,7 +1,7 @@
 import Anthropic from "@anthropic-ai/sdk";
 import { AnthropicModel } from "@strands-agents/sdk/models/anthropic";
 import type { Exchange } from "../exchange.ts";
-import { type Connect, claudeMaxTokens, NO_KEY } from "./connection.ts";
+import { type Connect, claudeMaxTokens, lookUpModel, NO_KEY } from "./connection.ts";
 
 export const connect: Connect = ({ settings }, modelId) => {
   const clientFor = ({ fetch }: Exchange) =>
@@ -30,6 +30,6 @@ export const connect: Connect = ({ settings }, modelId) => {
       modelOn(async function* (request) {
         yield* await clientFor(exchange).messages.create(request);
       }).stream(messages, options),
-    probe: (exchange) => clientFor(exchange).models.retrieve(modelId),
+    probe: (exchange) => lookUpModel(clientFor(exchange), modelId, settings.anthropic_base_url),
   };
 };

@@ -1,12 +1,12 @@
 import { BedrockModel, type BedrockModelOptions } from "@strands-agents/sdk/models/bedrock";
 import { awsClientConfig } from "../../aws.ts";
 import { awsRequestHandler } from "../../aws-http.ts";
-import { awsProfile, keysIn } from "../../aws-profile.ts";
+import { awsProfile } from "../../aws-profile.ts";
 import { bedrockApiKey } from "../choice.ts";
 import type { Exchange } from "../exchange.ts";
 import { type Connect, claudeMaxTokens } from "./connection.ts";
 
-/** Bedrock refuses a cache point for a model that has no cache. */
+/** Bedrock refuses a cache point for a model that has no cache, and for Nova one beside a tool or a tool result. */
 function cacheConfigOf(id: string): BedrockModelOptions["cacheConfig"] {
   if (id.includes("amazon.nova")) return { strategy: "anthropic", toolsTTL: false, messagesTTL: false };
   return /claude-(?!v2|instant|3-(haiku|sonnet|opus|5-sonnet))/.test(id) ? { strategy: "anthropic" } : undefined;
@@ -14,7 +14,7 @@ function cacheConfigOf(id: string): BedrockModelOptions["cacheConfig"] {
 
 export const connect: Connect = (caller, modelId, choice) => {
   const token = bedrockApiKey(caller, choice);
-  const hasFixedKeys = Boolean(token || (keysIn(caller.env) && !awsProfile(caller, choice.aws_profile).name));
+  const hasFixedKeys = Boolean(token || awsProfile(caller, choice.aws_profile).keys);
 
   // The client outlives a call, as it holds the credentials. A call's signal is all that it hands to its handler.
   const exchanges = new WeakMap<object, Exchange>();

@@ -29,3 +29,21 @@ export function claudeMaxTokens(id: string): number | undefined {
   if (id.includes("claude-3-5")) return 8192;
   return id.includes("claude") ? 32_000 : undefined;
 }
+
+/** Other servers than the provider's own have only the list. */
+export async function lookUpModel(
+  { models }: { models: { list(): PromiseLike<unknown>; retrieve(id: string): PromiseLike<unknown> } },
+  id: string,
+  baseUrl?: string,
+): Promise<void> {
+  await (baseUrl ? models.list() : models.retrieve(id));
+}
+
+/** Moves whatever else a turn of tool results holds to a turn after it. */
+export function resultsApart(messages: Message[]): Message[] {
+  return messages.flatMap((message) => {
+    const count = message.content.findLastIndex(({ type }) => type === "toolResultBlock") + 1;
+    const parts = [message.content.slice(0, count), message.content.slice(count)];
+    return parts.filter((content) => content.length > 0).map((content) => ({ ...message, content }) as Message);
+  });
+}

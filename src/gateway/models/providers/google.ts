@@ -1,7 +1,7 @@
 import { type GenerateContentParameters, type GenerateContentResponse, GoogleGenAI } from "@google/genai";
 import { GoogleModel } from "@strands-agents/sdk/models/google";
 import type { Exchange } from "../exchange.ts";
-import { type Connect, NO_KEY } from "./connection.ts";
+import { type Connect, NO_KEY, resultsApart } from "./connection.ts";
 
 type Chunks = AsyncIterable<GenerateContentResponse>;
 
@@ -29,7 +29,7 @@ export const connect: Connect = ({ settings }, modelId) => {
           reason = chunk.promptFeedback?.blockReason ? "SAFETY" : (chunk.candidates?.[0]?.finishReason ?? reason);
           yield chunk;
         }
-      }).stream(messages, options);
+      }).stream(resultsApart(messages), options); // Gemini counts a turn's parts against its calls.
       if (!reason || reason === "STOP") return;
       const stopReason = /MAX_TOKENS|MALFORMED|TOOL_CALL/.test(reason) ? "maxTokens" : "contentFiltered";
       yield { type: "modelMessageStopEvent", stopReason };

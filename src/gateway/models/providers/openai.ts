@@ -1,9 +1,13 @@
+import type { Message, ModelStreamEvent, StreamOptions } from "@strands-agents/sdk";
 import { OpenAIModel } from "@strands-agents/sdk/models/openai";
 import OpenAI from "openai";
 import type { Exchange } from "../exchange.ts";
-import { type Connect, NO_KEY } from "./connection.ts";
+import { type Connect, lookUpModel, NO_KEY, resultsApart } from "./connection.ts";
 
 type Chunks = AsyncIterable<OpenAI.ChatCompletionChunk>;
+
+/** These take tools only through the Responses API. All else uses Chat Completions, which local servers have too. */
+const NEEDS_RESPONSES = /^gpt-(5\.([5-9]|\d\d)|[6-9])|^(gpt-5|o\d).*-(pro|codex)/;
 
 export const connect: Connect = ({ settings, env }, modelId) => {
   const clientFor = ({ fetch }: Exchange) =>
@@ -17,24 +21,43 @@ export const connect: Connect = ({ settings, env }, modelId) => {
       fetch,
     });
 
-  // Chat Completions is the API that local servers have too.
-  const modelOn = (create?: (request: OpenAI.ChatCompletionCreateParamsStreaming) => Promise<Chunks>) =>
-    new OpenAIModel({ api: "chat", modelId, client: { chat: { completions: { create } } } as never });
-
+  const stream = NEEDS_RESPONSES.test(modelId) ? streamResponses : streamChat;
   return {
-    contextTokens: modelOn().getConfig().contextWindowLimit,
-    imagesInResults: false,
-    stream: (exchange, messages, options) =>
-      modelOn(async (request) => regular(await clientFor(exchange).chat.completions.create(request))).stream(
-        messages,
-        options,
-      ),
-    probe: async (exchange) => {
-      const { models } = clientFor(exchange);
-      await (settings.openai_base_url ? models.list() : models.retrieve(modelId));
-    },
+    contextTokens: new OpenAIModel({ modelId, client: {} as never }).getConfig().contextWindowLimit,
+    imagesInResults: stream === streamResponses,
+    stream: (exchange, messages, options) => stream(clientFor(exchange), modelId, messages, options),
+    probe: (exchange) => lookUpModel(clientFor(exchange), modelId, settings.openai_base_url),
   };
 };
+
+type Events = AsyncIterable<ModelStreamEvent>;
+
+async function* streamResponses(client: OpenAI, modelId: string, messages: Message[], options: StreamOptions): Events {
+  // Strands takes a stream that just stops for a whole reply, and misses the output limit once a call has begun.
+  let ending: OpenAI.Responses.Response | undefined;
+  async function* create(request: OpenAI.Responses.ResponseCreateParamsStreaming): AsyncIterable<unknown> {
+    // Left unset, `strict` makes every optional parameter required.
+    const tools = request.tools?.map((tool) => ({ ...tool, strict: false }));
+    for await (const event of await client.responses.create({ ...request, tools })) {
+      if (event.type === "response.completed" || event.type === "response.incomplete") ending = event.response;
+      yield event.type === "response.refusal.delta" ? { ...event, type: "response.output_text.delta" } : event;
+    }
+  }
+  const model = new OpenAIModel({ api: "responses", modelId, client: { responses: { create } } as never });
+  // It would also put a turn's text between a call and its result.
+  for await (const event of model.stream(resultsApart(messages), options)) {
+    const reason = ending?.incomplete_details?.reason;
+    if (event.type !== "modelMessageStopEvent" || (ending && !reason)) yield event;
+    else if (reason) yield { ...event, stopReason: reason === "content_filter" ? "contentFiltered" : "maxTokens" };
+  }
+}
+
+function streamChat(client: OpenAI, modelId: string, messages: Message[], options: StreamOptions): Events {
+  const create = async (request: OpenAI.ChatCompletionCreateParamsStreaming) =>
+    regular(await client.chat.completions.create(request));
+  const model = new OpenAIModel({ api: "chat", modelId, client: { chat: { completions: { create } } } as never });
+  return model.stream(messages, options);
+}
 
 /**
  * Compatible servers put usage on any chunk, interleave tool calls, and leave out a call's id or index. Strands would

@@ -30,8 +30,7 @@ export interface CallOptions {
   approved?: string[];
 }
 
-/** `connected` comes first and after each break. Events in a break are lost, so read what matters again. */
-export type ClientEvent = HostEvent | { type: "connected" };
+export type ClientEvent = HostEvent;
 
 /** Calls the operations of the data directory's host, starting it if need be. */
 export class Client {
@@ -87,24 +86,10 @@ export class Client {
   async subscribe(interest: Interest, listener: (event: ClientEvent) => void, signal?: AbortSignal): Promise<void> {
     const until = signal ? AbortSignal.any([signal, this.closing.signal]) : this.closing.signal;
     while (!until.aborted) {
-      let dormant = true;
-      try {
-        const response = await this.post("/events", this.envelope(interest), until);
-        dormant = !response.headers["x-subscribed"];
-        if (!dormant) listener({ type: "connected" });
-        for await (const event of lines<HostEvent>(response)) {
-          if (!("type" in event)) continue;
-          if (event.type === "goodbye") this.nextCall = Promise.withResolvers();
-          dormant ||= event.type === "goodbye";
-          listener(event);
-        }
-      } catch (error) {
-        if (neverArrived(error)) dormant = false;
-      }
-      await (dormant ? abortable(this.nextCall.promise, until) : sleep(RECONNECT_MS, null, { signal: until })).catch(
-        () => {},
-      );
-      this.nextCall = Promise.withResolvers();
+      const ending = await this.listen(interest, listener, until);
+      const pause =
+        ending === "lost" ? sleep(RECONNECT_MS, null, { signal: until }) : abortable(this.nextCall.promise, until);
+      await pause.catch(() => {});
     }
   }
 
@@ -119,6 +104,31 @@ export class Client {
   close(): void {
     this.closing.abort();
     this.connecting?.then((connection) => connection.close()).catch(() => {});
+  }
+
+  /** `refused` means that trying again will not help until something changes, which the next call will report. */
+  private async listen(
+    interest: Interest,
+    listener: (event: ClientEvent) => void,
+    signal: AbortSignal,
+  ): Promise<"lost" | "refused"> {
+    let ending: "lost" | "refused" = "lost";
+    const refused = (): void => {
+      ending = "refused";
+      this.nextCall = Promise.withResolvers();
+      this.connecting = undefined;
+    };
+    try {
+      for await (const event of lines<ClientEvent | CallLine>(
+        await this.post("/events", this.envelope(interest), signal),
+      )) {
+        if (!("type" in event) || event.type === "goodbye") refused();
+        if ("type" in event) listener(event);
+      }
+    } catch (error) {
+      if (error instanceof UserError) refused();
+    }
+    return ending;
   }
 
   private envelope(input: unknown): Envelope {

@@ -80,7 +80,7 @@ function subscribe(host: Host, caller: Caller, interest: Interest, response: Ser
     host.events.off("event", onHostEvent);
     host.agents.events.off("event", onAgentEvent);
   });
-  response.setHeader("x-subscribed", "yes").flushHeaders();
+  send({ type: "connected" });
   void host.agents.warmUp(caller);
 }
 

@@ -41,6 +41,8 @@ export type Interest = "none" | "all" | { agent_id: string };
 
 export type HostEvent =
   | AgentEvent
+  /** Comes first, and again after each break. Events in a break are lost, so read what matters again. */
+  | { type: "connected" }
   | { type: "build"; image: string; line: string; done: boolean }
   /** The host is leaving on purpose, so it should not be started again unasked. */
   | { type: "goodbye" };

@@ -6,6 +6,10 @@ import { messageOf } from "../lib/errors.ts";
 export const MAX_FRAME_BYTES = 32 * 1024 * 1024;
 /** A peer that leaves this much unread has stopped listening, or is not keeping to flow control. */
 const MAX_BACKLOG_BYTES = 2 * MAX_FRAME_BYTES;
+/** Ten times what the busiest turn makes. */
+const MAX_CALL_FRAMES_A_SECOND = 10_000;
+/** A frame counts once more for each of these, since its cost to parse grows with its size. */
+const BYTES_A_FRAME = 8192;
 const HEADER_BYTES = 5;
 const CALL = 1;
 const TUNNEL = 2;
@@ -59,9 +63,12 @@ export function openChannel<Remote extends object>(input: Readable, output: Writ
     timeout: -1,
   });
 
+  const checkRate = rateCheck(MAX_CALL_FRAMES_A_SECOND);
   const receive = frameReader((kind, body) => {
-    if (kind === CALL) receiveCall(JSON.parse(body.toString())).catch(malformed);
-    else if (tunnel.readableLength > MAX_BACKLOG_BYTES) throw new Error("the tunnel was flooded");
+    if (kind === CALL) {
+      checkRate(1 + body.length / BYTES_A_FRAME);
+      receiveCall(JSON.parse(body.toString())).catch(malformed);
+    } else if (tunnel.readableLength > MAX_BACKLOG_BYTES) throw new Error("the tunnel was flooded");
     else tunnel.push(body);
   });
   const malformed = (error: unknown): void => close(new Error(`it broke the protocol: ${messageOf(error)}`));
@@ -77,6 +84,16 @@ export function openChannel<Remote extends object>(input: Readable, output: Writ
   input.on("end", ended).on("close", ended).on("error", close);
   output.on("error", close);
   return { remote, tunnel, closed, close };
+}
+
+function rateCheck(perSecond: number): (amount: number) => void {
+  let since = 0;
+  let total = 0;
+  return (amount) => {
+    if (Date.now() - since > 1000) [since, total] = [Date.now(), 0];
+    total += amount;
+    if (total > perSecond) throw new Error("it sent a flood of calls");
+  };
 }
 
 /** Turns chunks into frames, copying only a frame that spans chunks. */

@@ -59,8 +59,13 @@ function fromVariable(value: string, schema: z.ZodType): unknown {
   const inner = (schema as z.ZodOptional).unwrap();
   if (inner instanceof z.ZodNumber) return Number(value);
   if (inner instanceof z.ZodArray) return value.split(",").flatMap((item) => item.trim() || []);
-  if (inner instanceof z.ZodRecord) return parseDocument(value).toJS();
-  return value;
+  if (!(inner instanceof z.ZodRecord)) return value;
+  try {
+    return JSON.parse(value);
+  } catch {
+    // The schema refuses it, by name.
+    return value;
+  }
 }
 
 function resolveAll(value: unknown, base: string, env: Env): unknown {

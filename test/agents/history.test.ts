@@ -24,7 +24,7 @@ const messages = fc.array(
 );
 const options = { seed: 1, numRuns: 500 };
 
-test("any stored history becomes one that every provider accepts, and that needs no more repair", () => {
+test("any stored history becomes one that every provider accepts, and that needs no more repair", async () => {
   const property = fc.property(messages, (stored) => {
     const before = structuredClone(stored);
     const history = validHistory(stored);
@@ -33,24 +33,24 @@ test("any stored history becomes one that every provider accepts, and that needs
     expect(validHistory(history)).toEqual(history);
     expect(JSON.stringify(stored)).toBe(JSON.stringify(before));
   });
-  fc.assert(property, options);
+  await fc.assert(property, options);
 });
 
-test("no words are lost or reordered", () => {
+test("no words are lost or reordered", async () => {
   const words = (all) =>
     all.flatMap(({ content }) => content.flatMap(({ text }) => (text?.includes("words") ? text : [])));
-  fc.assert(
+  await fc.assert(
     fc.property(messages, (stored) => void expect(words(validHistory(stored))).toEqual(words(stored))),
     options,
   );
 });
 
-test("later messages leave the repair of earlier ones as it was", () => {
+test("later messages leave the repair of earlier ones as it was", async () => {
   const property = fc.property(messages, messages, (earlier, later) => {
     const settled = validHistory(earlier).slice(0, -2);
     expect(validHistory([...earlier, ...later]).slice(0, settled.length)).toEqual(settled);
   });
-  fc.assert(property, options);
+  await fc.assert(property, options);
 });
 
 test("a missing result is marked interrupted, and surplus and mismatched ones are dropped", () => {

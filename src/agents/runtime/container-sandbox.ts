@@ -1,16 +1,20 @@
 import { join } from "node:path";
-import { finished } from "node:stream/promises";
+import pLimit from "p-limit";
 import { agentContainerName, startAgentContainer } from "../../containers/agent-container.ts";
 import type { Images } from "../../containers/images.ts";
-import type { Container, ContainerProcess, Engine } from "../../engines/engine.ts";
+import type { Container, ContainerProcess, Engine, ExecOptions } from "../../engines/engine.ts";
 import { engineNetwork } from "../../gateway/egress/network.ts";
-import { tailOf } from "../../lib/tail.ts";
+import { abortable } from "../../lib/async.ts";
+import { messageOf, UserError } from "../../lib/errors.ts";
 import type { HostCalls } from "../../protocol/calls.ts";
 import type { Caller } from "../../settings/caller.ts";
 import type { AgentFolder } from "../folder.ts";
 import { runnerCommand } from "../kit/launch.ts";
 import type { ContainerStatus } from "../schemas.ts";
+import { outputOf } from "./output.ts";
+import { RemoteFiles } from "./remote-files.ts";
 import type { Placement, Sandbox, Waiting } from "./sandbox.ts";
+import { VolumeNote } from "./volume-note.ts";
 
 const WORKSPACE = "/data/workspace";
 const KIT = "/opt/csa/kit";
@@ -34,6 +38,10 @@ export class ContainerSandbox implements Sandbox {
   private engine?: Engine;
   private shape?: string;
   private ranOutOfMemory = false;
+  private readonly volume: VolumeNote;
+  private copiedKit?: string;
+  private readonly starts = pLimit(1);
+  private readonly pulls = pLimit(1);
 
   constructor(
     private readonly agentId: string,
@@ -42,6 +50,7 @@ export class ContainerSandbox implements Sandbox {
   ) {
     this.name = agentContainerName(services.owner, agentId);
     this.kitDir = join(services.dataDir, "kits", agentId);
+    this.volume = new VolumeNote(folder, this.name);
   }
 
   get hasEngine(): boolean {
@@ -52,13 +61,122 @@ export class ContainerSandbox implements Sandbox {
     return { workspace: WORKSPACE, kitDir: KIT, contained: true, canUseRoot: this.engine?.kind !== "kubernetes" };
   }
 
+  /** If so, it also brings the container's copy of the kit up to date, as a mount would be. */
   async suits(placement: Placement): Promise<boolean> {
-    return this.shape === shapeOf(placement) && this.engine === (await this.services.engineFor(placement.caller));
+    const engine = await this.services.engineFor(placement.caller);
+    if (this.shape !== shapeOf(placement) || this.engine !== engine) return false;
+    if (!engine.sharesFiles && this.copiedKit !== placement.kitRevision) await this.copyKit(placement);
+    return true;
   }
 
-  async launch(placement: Placement, { signal, onDetail }: Waiting): Promise<ContainerProcess> {
+  /** Whether the local folder is the workspace itself, and not a copy. It is, where no engine answers. */
+  async sharesFiles(caller: Caller): Promise<boolean> {
+    if (this.volume.read()) return false;
+    return (await this.services.engineFor(caller).catch(() => undefined))?.sharesFiles ?? true;
+  }
+
+  /** Brings the container up, with no runner. One that runs is left as it is, since a turn may be going on in it. */
+  ensureRunning(placement: Placement, waiting: Waiting): Promise<void> {
+    return this.inTurn(waiting, async () => {
+      const container = await this.refresh();
+      if (container?.running) await this.seed(container.id);
+      else await this.start(placement, waiting);
+    });
+  }
+
+  launch(placement: Placement, waiting: Waiting): Promise<ContainerProcess> {
+    return this.inTurn(waiting, async () => {
+      const [node, runner] = await Promise.all([this.start(placement, waiting), this.services.runnerFiles()]);
+      if (!this.started.sharesFiles) {
+        await Promise.all([this.files.push(runner.folder, RUNNER), this.copyKit(placement)]);
+      }
+      return this.exec({ command: runnerCommand(node, `${RUNNER}/${runner.name}`) });
+    });
+  }
+
+  /** Runs a command in the running container, by default in its workspace. */
+  async exec(options: ExecOptions): Promise<ContainerProcess> {
+    return this.started.exec(this.name, { cwd: WORKSPACE, ...options });
+  }
+
+  readonly execAsRoot: HostCalls["execAsRoot"] = async (options) => {
+    if (!this.inside().canUseRoot) throw new Error("Commands cannot run as root on this engine.");
+    return outputOf(await this.exec({ ...options, user: "0:0" }), ROOT_OUTPUT_BYTES);
+  };
+
+  /** Where files are not shared, mirrors the running container's workspace, or one path of it, into the local folder. */
+  pullWorkspace(path = ""): Promise<void> {
+    return this.pulls(async () => {
+      if (this.volume.read()?.id !== this.id) return;
+      const { workspace, sessionDir } = this.folder;
+      await this.files.pull(WORKSPACE, workspace, path, join(sessionDir, "incoming")).catch((cause) => {
+        if (cause instanceof UserError) throw cause;
+        throw new UserError("internal", `Cannot copy the workspace of "${this.agentId}": ${messageOf(cause)}.`, {
+          cause,
+        });
+      });
+    });
+  }
+
+  async whyEnded(): Promise<string | undefined> {
+    const container = await this.refresh();
+    if (this.ranOutOfMemory) return "its container ran out of memory (raise `security.memory_limit`)";
+    if (!container) return "its container was removed";
+    return container.running ? undefined : `its container stopped (${container.exitReason ?? "no reason given"})`;
+  }
+
+  async stop(caller: Caller): Promise<void> {
+    this.engine ??= await this.services.engineFor(caller);
+    await this.engine.stop(this.name);
+    if (this.status === "running") this.status = "stopped";
+  }
+
+  async remove(caller: Caller): Promise<void> {
+    await (this.engine ?? (await this.services.engineFor(caller))).remove(this.name);
+    this.volume.remove();
+    this.see(undefined);
+  }
+
+  /** Takes what a survey of an engine found, unless this host already knows better. */
+  discover(engine: Engine, container: Container): void {
+    if (this.shape !== undefined) return;
+    this.engine = engine;
+    this.see(container);
+  }
+
+  noteOutOfMemory(): void {
+    this.ranOutOfMemory = true;
+  }
+
+  async refresh(): Promise<Container | undefined> {
+    const container = await this.engine?.inspect(this.name);
+    this.see(container);
+    return container;
+  }
+
+  private get started(): Engine {
+    if (this.engine) return this.engine;
+    throw new UserError("conflict", `The container of "${this.agentId}" is not running.`);
+  }
+
+  private get files(): RemoteFiles {
+    return new RemoteFiles(this.started, this.name);
+  }
+
+  /** The signal ends the wait for an earlier start. A start that has begun is seen out, so that a stop comes after it. */
+  private async inTurn<Result>({ signal }: Waiting, task: () => Promise<Result>): Promise<Result> {
+    await abortable(
+      this.starts(() => {}),
+      signal,
+    );
+    return this.starts(task);
+  }
+
+  /** Returns how to run Node.js in the container. */
+  private async start(placement: Placement, { signal, onDetail }: Waiting): Promise<string> {
     const { caller, profile } = placement;
     const [engine, runner] = await Promise.all([this.services.engineFor(caller), this.services.runnerFiles()]);
+    await this.refuseToLeaveVolume(engine);
     if (this.engine !== engine && this.status === "running") await this.stop(caller);
     this.engine = engine;
     this.ranOutOfMemory = false;
@@ -79,56 +197,33 @@ export class ContainerSandbox implements Sandbox {
       onProgress: onDetail,
     });
     this.see({ id, running: true });
+    await this.seed(id);
     this.shape = shapeOf(placement);
-    return engine.exec(this.name, { command: runnerCommand(node, `${RUNNER}/${runner.name}`), cwd: WORKSPACE });
+    return node;
   }
 
-  readonly execAsRoot: HostCalls["execAsRoot"] = async (options) => {
-    if (!this.engine || !this.inside().canUseRoot) throw new Error("Commands cannot run as root on this engine.");
-    const process = await this.engine.exec(this.name, { ...options, user: "0:0" });
-    const stdout = tailOf(process.stdout, ROOT_OUTPUT_BYTES);
-    const stderr = tailOf(process.stderr, ROOT_OUTPUT_BYTES);
-    try {
-      await Promise.all([finished(process.stdout), finished(process.stderr)]);
-      return { exitCode: await process.exitCode(), stdout: stdout(), stderr: stderr() };
-    } finally {
-      process.close();
-    }
-  };
-
-  async whyEnded(): Promise<string | undefined> {
-    const container = await this.refresh();
-    if (this.ranOutOfMemory) return "its container ran out of memory (raise `security.memory_limit`)";
-    if (!container) return "its container was removed";
-    return container.running ? undefined : `its container stopped (${container.exitReason ?? "no reason given"})`;
+  /** On another engine the agent would silently go on from an old copy of its files. */
+  private async refuseToLeaveVolume(engine: Engine): Promise<void> {
+    const volume = this.volume.read();
+    if (!volume || volume.endpoint === engine.endpoint || (await engine.inspect(this.name))?.id === volume.id) return;
+    throw new UserError(
+      "invalid",
+      `The workspace of "${this.agentId}" is on ${volume.endpoint}, and the settings lead to ${engine.endpoint}. ` +
+        `Use that engine, or remove ${this.volume.file} to go on from the copy in ${this.folder.workspace}.`,
+    );
   }
 
-  async stop(caller: Caller): Promise<void> {
-    this.engine ??= await this.services.engineFor(caller);
-    await this.engine.stop(this.name);
-    if (this.status === "running") this.status = "stopped";
+  private async seed(id: string): Promise<void> {
+    const { sharesFiles, endpoint } = this.started;
+    if (sharesFiles || this.volume.read()?.id === id) return;
+    await this.files.push(this.folder.workspace, WORKSPACE);
+    this.volume.write({ endpoint, id });
   }
 
-  async remove(caller: Caller): Promise<void> {
-    await (this.engine ?? (await this.services.engineFor(caller))).remove(this.name);
-    this.see(undefined);
-  }
-
-  /** Takes what a survey of an engine found, unless this host already knows better. */
-  discover(engine: Engine, container: Container): void {
-    if (this.shape !== undefined) return;
-    this.engine = engine;
-    this.see(container);
-  }
-
-  noteOutOfMemory(): void {
-    this.ranOutOfMemory = true;
-  }
-
-  async refresh(): Promise<Container | undefined> {
-    const container = await this.engine?.inspect(this.name);
-    this.see(container);
-    return container;
+  private async copyKit({ kitRevision }: Placement): Promise<void> {
+    this.copiedKit = undefined;
+    await this.files.push(this.kitDir, KIT);
+    this.copiedKit = kitRevision;
   }
 
   private see(container: Pick<Container, "id" | "running"> | undefined): void {

@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { AGENT_LABEL, agentContainerName, startAgentContainer } from "../../src/containers/agent-container.ts";
 import { agentImageStatus } from "../../src/containers/agent-image.ts";

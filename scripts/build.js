@@ -3,12 +3,14 @@ import { rm, writeFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { buildRunner } from "./build-runner.js";
+import { buildWeb } from "./build-web.js";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 await rm("dist", { recursive: true, force: true });
 
 await Promise.all([
   buildRunner("dist/runner"),
+  buildWeb("dist/web"),
   build({
     entryPoints: { cli: "src/cli/main.ts", mcp: "src/mcp/main.ts", host: "src/host/main.ts", index: "src/index.ts" },
     outdir: "dist/lib",

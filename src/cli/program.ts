@@ -6,6 +6,7 @@ import { hostCommands } from "./commands/host.ts";
 import { incidentCommands } from "./commands/incident.ts";
 import { portabilityCommands } from "./commands/portability.ts";
 import { sendCommand } from "./commands/send.ts";
+import { uiCommand } from "./commands/ui.ts";
 
 /** Every start builds all of this, so a command's file imports heavy code only inside its action. */
 export function program(): Command {
@@ -19,6 +20,7 @@ export function program(): Command {
     portabilityCommands,
     containerCommands,
     incidentCommands,
+    uiCommand,
     hostCommands,
   ]) {
     add(csa);

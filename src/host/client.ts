@@ -126,7 +126,7 @@ export class Client {
         if ("type" in event) listener(event);
       }
     } catch (error) {
-      if (error instanceof UserError) refused();
+      if (error instanceof UserError || hasCode(error, "REFUSED")) refused();
     }
     return ending;
   }

@@ -1,4 +1,5 @@
 import { EventEmitter } from "node:events";
+import { setImmediate } from "node:timers/promises";
 import type { Logger } from "pino";
 import { Agents } from "../agents/agents.ts";
 import { Images } from "../containers/images.ts";
@@ -42,6 +43,7 @@ export class Host {
 
   async close(): Promise<void> {
     this.events.emit("event", { type: "goodbye" });
-    await this.agents.close();
+    // With nothing to stop, the process would exit before the goodbye is written.
+    await Promise.all([this.agents.close(), setImmediate()]);
   }
 }

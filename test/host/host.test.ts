@@ -72,6 +72,12 @@ test("a stopped host stays stopped under a connected client, and its work resume
   expect((await world.cli(["host", "stop"])).stdout).toContain("No host was running");
   expect(await world.engine.list()).toMatchObject([{ running: false }]);
   expect((await user.finish("paused")).reply).toContain("interrupted");
+
+  // With no container to stop, the host is gone at once.
+  await user.call("stop_agent", { agent_id: "paused" });
+  await world.cli(["host", "stop"]);
+  await sleep(1000);
+  expect(world.hostPid()).toBeUndefined();
 });
 
 test("a newer front end replaces an older host, and keeps its messages and containers", async () => {

@@ -76,12 +76,19 @@ describe("use_github", () => {
     await use("reply_to_review_comment", { pr_number, comment_id: second.id, body: "Done" });
     expect((await use("get_pr_review_and_comments", { pr_number })).feedback).toMatchObject([
       { kind: "review", state: "CHANGES_REQUESTED" },
-      { kind: "review_comment", id: first.id, path: "a.js", line: 3, outdated: false },
+      { kind: "review_comment", id: first.id, path: "a.js", line: 3, outdated: false, resolved: false },
       { body: "Agreed" },
       { body: "Done", in_reply_to_id: first.id },
       { kind: "comment", body: "Thanks" },
     ]);
     expect((await use("get_pr_review_and_comments", { pr_number, since: "2999-01-01" })).feedback).toEqual([]);
+  });
+
+  test("a resolved thread is marked, past the first page of threads too", async () => {
+    const { github, use } = await start();
+    for (let n = 0; n < 120; n++) github.add.reviewComment({ number: 1, body: `${n}`, resolved: n === 111 });
+    const { feedback } = await use("get_pr_review_and_comments", { pr_number: 1, offset: 110, limit: 2 });
+    expect(feedback.map(({ resolved }) => resolved)).toEqual([false, true]);
   });
 
   test("a long list comes in bounded results that together hold every item once", async () => {

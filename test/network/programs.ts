@@ -3,16 +3,16 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 
-export function needProgram(name) {
+export function needProgram(name, debianPackage = name) {
   if (spawnSync("sh", ["-c", 'command -v "$0"', name]).status === 0) return;
   if (process.getuid() !== 0 || spawnSync("apt-get", ["--version"]).error)
     throw new Error(`Install ${name} to run this test.`);
   const install =
     'apt-get update -qq && apt-get install -y -qq --no-install-recommends -o DPkg::Lock::Timeout=100 "$0"';
-  execFileSync("sh", ["-c", install, name], { stdio: "pipe" });
+  execFileSync("sh", ["-c", install, debianPackage], { stdio: "pipe" });
 }
 
-/** A self-signed certificate for one name or address, such as `DNS:example.test` or `IP:127.0.0.2`. */
+/** A self-signed certificate for names such as `DNS:example.test,IP:127.0.0.1`. */
 export function createCertificate(folder, name) {
   needProgram("openssl");
   const [key, file] = [join(folder, "key.pem"), join(folder, "certificate.pem")];

@@ -9,7 +9,7 @@ import { gitExchange } from "../github/git.ts";
 import type { EgressOptions } from "./egress.ts";
 import { answerText, type Exchange, plainExchange } from "./exchange.ts";
 import { destinationOf } from "./hosts.ts";
-import { engineNetwork, whyBlocked } from "./network.ts";
+import { engineNetwork, type Network, whyBlocked } from "./network.ts";
 import { openConnection, openRequest } from "./outbound.ts";
 import { findRoute, Refusal, type Route } from "./route.ts";
 import { systemWire } from "./wire.ts";
@@ -70,7 +70,7 @@ export function createProxy(options: EgressOptions): ServeClient {
 
   /** A connection does not outlive its permission: once the network narrows, nothing more is sent on it. */
   function cutWhenBlocked(source: Duplex | IncomingMessage, url: URL, outgoing: { destroy(): void }): void {
-    let judged = current().network;
+    let judged: Network | undefined;
     source.prependListener("data", () => {
       const { network } = current();
       if (network !== judged && whyBlocked(network, destinationOf(url))) outgoing.destroy();

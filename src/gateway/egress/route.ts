@@ -23,6 +23,8 @@ export interface Route {
   proxy?: URL;
 }
 
+/** In a container `localhost` is the container, so the user's own services go by the name that Docker gives them. */
+const THIS_MACHINE = "host.docker.internal";
 /** Names that mean something only inside a network. */
 const LOCAL_NAME = /^[^.]+$|\.(localhost|local|localdomain|internal|intranet|corp|home|lan|home\.arpa|svc)$/;
 
@@ -39,6 +41,7 @@ export async function findRoute(url: URL, { caller, network }: Policy, wire: Wir
   const permitted = (addresses: string[]): string[] =>
     excepted ? addresses : publicOnly(addresses, destination, exceptions, wire.ownAddresses());
 
+  if (host === THIS_MACHINE) return { addresses: permitted(["127.0.0.1", "::1"]), port };
   const proxy = proxyFor(url, caller.env);
   if (!proxy) return { addresses: permitted(await addressesOf(url, wire)), port };
 

@@ -1,6 +1,7 @@
 import type { Octokit } from "@octokit/rest";
 import { UserError } from "../../lib/errors.ts";
 import { type GitHubInput, MAX_LISTED } from "./input.ts";
+import { threadResolutions } from "./threads.ts";
 import * as views from "./views.ts";
 
 type Repository = { owner: string; repo: string };
@@ -87,8 +88,9 @@ const ACTIONS: Record<GitHubInput["action"], Action> = {
     return slice("pull_requests", [each(pages, views.pullSummary)], { limit, offset });
   }),
 
-  get_pr_review_and_comments: action(["pr_number"], ["since", "limit", "offset"], (github, repository, input) => {
+  get_pr_review_and_comments: action(["pr_number"], ["since", "limit", "offset"], async (github, repository, input) => {
     const { pr_number, since } = input;
+    const resolved = await threadResolutions(github, { ...repository, number: pr_number });
     const { iterator } = github.paginate;
     const pull = { ...repository, pull_number: pr_number, per_page };
     const issue = { ...repository, issue_number: pr_number, since, per_page };
@@ -98,7 +100,9 @@ const ACTIONS: Record<GitHubInput["action"], Action> = {
         iterator(github.pulls.listReviews, pull),
         (review) => recent(review.submitted_at) && views.reviewView(review),
       ),
-      each(iterator(github.pulls.listReviewComments, { ...pull, since }), views.reviewCommentView),
+      each(iterator(github.pulls.listReviewComments, { ...pull, since }), (comment) =>
+        views.reviewCommentView(comment, resolved.get(comment.node_id)),
+      ),
       each(iterator(github.issues.listComments, issue), (said) => ({ kind: "comment", ...views.commentView(said) })),
     ];
     return slice("feedback", feedback, input);

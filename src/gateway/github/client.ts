@@ -17,7 +17,8 @@ export function githubClient(caller: Caller, signal: AbortSignal): Octokit {
   const fetch = (url: string, init: RequestInit): Promise<Response> => {
     // The next page's URL comes from the server.
     if (new URL(url).origin !== api.origin) throw new UserError("invalid", `GitHub linked away from ${api.origin}.`);
-    const service = { name: "GitHub", repeatable: init.method === "GET", rateLimit };
+    const onlyReads = init.method === "GET" || url.endsWith("/graphql");
+    const service = { name: "GitHub", repeatable: onlyReads, rateLimit };
     return callService(caller, service, url, { ...init, signal });
   };
   const silent = (): void => {};

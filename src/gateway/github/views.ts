@@ -46,10 +46,10 @@ export function reviewView({ id, user, state, submitted_at, body }: Review): obj
   return { kind: "review", id, author: user?.login, state, submitted_at, body };
 }
 
-export function reviewCommentView(comment: ReviewComment): object {
+export function reviewCommentView(comment: ReviewComment, resolved: boolean | undefined): object {
   const { path, line, original_line, in_reply_to_id, diff_hunk, subject_type } = comment;
   // A hunk ends at the line that the comment is on, and a reply repeats its thread's.
   const code = in_reply_to_id ? undefined : diff_hunk.split("\n").slice(-8).join("\n").slice(-2000);
   const place = { path, line: line ?? original_line, outdated: subject_type !== "file" && !line };
-  return { kind: "review_comment", ...place, in_reply_to_id, code, ...commentView(comment) };
+  return { kind: "review_comment", ...place, resolved, in_reply_to_id, code, ...commentView(comment) };
 }

@@ -1,4 +1,4 @@
-// The part of GitHub's REST API that use_github calls, for one repository.
+// The part of GitHub's API that use_github calls, for one repository.
 import { Hono } from "hono";
 
 export function createApi(state, hasBranch) {
@@ -8,6 +8,7 @@ export function createApi(state, hasBranch) {
     const id = ++lastId;
     return {
       id,
+      node_id: `node-${id}`,
       user: { login: "agent" },
       created_at: now,
       updated_at: now,
@@ -61,8 +62,21 @@ export function createApi(state, hasBranch) {
     return one(c, issueOf(c) && Object.assign(issueOf(c), named(changes), base && { base: { ref: base } }));
   };
 
-  const app = new Hono().basePath(`/api/v3/repos/${state.repository}`);
-  app.notFound((c) => c.json({ message: "Not Found" }, 404));
+  const root = new Hono();
+  root.post("/api/graphql", async (c) => {
+    const { number, after = 0 } = (await c.req.json()).variables;
+    const threads = state.reviewComments
+      .filter((comment) => comment.number === number && !comment.in_reply_to_id)
+      .map(({ node_id: id, resolved = false }) => ({ isResolved: resolved, comments: { nodes: [{ id }] } }));
+    const end = Number(after) + 100;
+    const reviewThreads = {
+      nodes: threads.slice(end - 100, end),
+      pageInfo: { hasNextPage: end < threads.length, endCursor: String(end) },
+    };
+    return c.json({ data: { repository: { pullRequest: { reviewThreads } } } });
+  });
+  const app = root.basePath(`/api/v3/repos/${state.repository}`);
+  root.notFound((c) => c.json({ message: "Not Found" }, 404));
   app.get("/", (c) => c.json({ default_branch: "main" }));
   app.get("/issues", (c) => page(c, listed(c)));
   app.post("/issues", async (c) => c.json(add.issue(await c.req.json()), 201));
@@ -101,5 +115,5 @@ export function createApi(state, hasBranch) {
     if (in_reply_to_id) return invalid(c, "Replies to replies are not supported");
     return c.json(add.reviewComment({ number, path, line, in_reply_to_id: id, ...(await c.req.json()) }), 201);
   });
-  return { fetch: app.fetch, add };
+  return { fetch: root.fetch, add };
 }

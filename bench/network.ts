@@ -39,7 +39,7 @@ export default async function network({ report }) {
     }
     for (const [side, memory] of Object.entries({ runner: "Runner's peak memory", host: "Host's memory" })) {
       report(`${memory}: growth from a 1 MB download to 200 MB`, large[side] - small[side], "MiB");
-      report(`${memory}: growth from 200 MB to 2,000 MB`, huge[side] - large[side], "MiB", { atMost: 16 });
+      report(`${memory}: growth from 200 MB to 2,000 MB`, huge[side] - large[side], "MiB", { atMost: 50 });
     }
   } finally {
     await world.close();

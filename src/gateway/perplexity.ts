@@ -3,7 +3,7 @@ import { UserError } from "../lib/errors.ts";
 import { parse } from "../lib/validation.ts";
 import type { Caller } from "../settings/caller.ts";
 import type { Settings } from "../settings/schema.ts";
-import { serviceUrl } from "./github/urls.ts";
+import { serviceUrl } from "./egress/hosts.ts";
 import type { HostTool } from "./host-tool.ts";
 import { callService, type Service } from "./service.ts";
 

@@ -21,9 +21,12 @@ export function gatewayTools(caller: Caller, network: Network): HostTool[] {
       // A server or an HTTP library may quote the request's headers.
       const redact = (text: string): string => (secret ? text.replaceAll(secret, "[secret]") : text);
       try {
-        return redact(await run(input, signal));
+        return redact(await run(input, signal)).toWellFormed();
       } catch (error) {
-        throw new UserError(error instanceof UserError ? error.code : "unavailable", redact(messageOf(error)));
+        throw new UserError(
+          error instanceof UserError ? error.code : "unavailable",
+          redact(messageOf(error)).toWellFormed(),
+        );
       }
     },
   });

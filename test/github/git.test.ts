@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { buffer, json } from "node:stream/consumers";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { gitAuthorEnv } from "../../src/gateway/github/author.ts";
 import { createCertificate, needProgram } from "../network/programs.ts";
 import { callerWith, listen, scratch, startRig } from "../network/rig.ts";
@@ -40,6 +40,15 @@ test.each([
 test.each(["git@git.corp.test:acme/widgets.git", "ssh://git@git.corp.test/acme/widgets"])("%s works", async (url) => {
   const { github, sh } = await start();
   expect(await sh(`git ls-remote ${url} main`)).toContain(github.git("rev-parse", "main"));
+});
+
+test("git settings that the runner inherited as variables are kept", async () => {
+  vi.stubEnv("GIT_CONFIG_COUNT", "1")
+    .stubEnv("GIT_CONFIG_KEY_0", "safe.directory")
+    .stubEnv("GIT_CONFIG_VALUE_0", "/ci");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const { github, sh } = await start({ proxied: false });
+  expect(await sh(`git config safe.directory && git ls-remote ${github.cloneUrl} main`)).toMatch(/^\/ci\n.*main$/);
 });
 
 test("a renamed repository is followed, still signed", async () => {

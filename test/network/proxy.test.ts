@@ -68,6 +68,16 @@ describe("traffic", () => {
     },
   );
 
+  test("a client that sends its whole body first still hears an early answer", async () => {
+    const rig = await startRig();
+    const port = await listen((_request, response) => response.writeHead(413).end("too large"));
+    const body = Buffer.alloc(30_000_000);
+    const socket = connect(portOf(rig), "127.0.0.1");
+    socket.write(`PUT http://example.test:${port}/ HTTP/1.1\r\ncontent-length: ${body.length}\r\n\r\n`);
+    await new Promise((sent) => socket.write(body, sent));
+    expect(await text(socket.end())).toMatch(/^HTTP\/1.1 (413|502)/);
+  });
+
   test("a download that breaks off is not passed on as a whole one", async () => {
     const rig = await startRig();
     const port = await listen((_request, response) => response.write("part", () => response.destroy()));
@@ -206,6 +216,18 @@ describe("refusals", () => {
     expect([await status(`mirror.test:${port}`), await status(`db.test:${other}`)]).toEqual([200, 200]);
     expect([await status(`mirror.test:${other}`), await status(`a.mirror.test:${port}`)]).toEqual([403, 403]);
     expect(rig.proxy.takeNotices()[0]).toContain("Entry 3 there has no effect");
+  });
+
+  test("the user's machine goes by host.docker.internal, once allowed and never through their proxy", async () => {
+    const [port, other] = [await listen(hello), await listen(hello)];
+    const env = {
+      CONTAINERIZED_AGENTS_ALLOW_PRIVATE_HOSTS: `host.docker.internal:${port}`,
+      http_proxy: `http://proxy.test:${other}`,
+    };
+    const rig = await startRig({ env });
+    expect(await rig.sh(`curl -sS http://host.docker.internal:${other}/`)).toContain("it is a loopback address");
+    expect(await rig.sh(`curl -sS http://host.docker.internal:${port}/`)).toBe(`hello host.docker.internal:${port}/`);
+    expect(rig.lookups).toEqual([]);
   });
 
   test("a list allows its domains and their subdomains, and others are not even looked up", async () => {

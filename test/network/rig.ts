@@ -78,6 +78,7 @@ export async function startRig({ proxied = undefined, ...options } = {}) {
     GIT_CONFIG_NOSYSTEM: "1",
     GIT_TERMINAL_PROMPT: "0",
     ...author,
+    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => /^GIT_CONFIG_(KEY|VALUE)_/.test(name))),
     ...proxy.env,
   };
   /** Runs a command as the agent would, and resolves with all that it printed. */

@@ -1,4 +1,5 @@
-// Hosts as users list them, in `network` and in `allow_private_hosts`.
+// Hosts as users write them: in `network`, in `allow_private_hosts` and in services' URLs.
+import { UserError } from "../../lib/errors.ts";
 
 /** `host` is spelled as in a URL: in lower case and ASCII, with an IPv6 address in brackets. */
 export interface Destination {
@@ -6,7 +7,7 @@ export interface Destination {
   port: number;
 }
 
-export interface HostRule {
+interface HostRule {
   host: string;
   port?: number;
   /** Written `*.host`: the names under it, and not itself. */
@@ -15,6 +16,13 @@ export interface HostRule {
 
 export function destinationOf(url: URL): Destination {
   return { host: url.hostname.replace(/\.$/, ""), port: Number(url.port) || (url.protocol === "https:" ? 443 : 80) };
+}
+
+/** A service's address from the settings. `variable` names the setting in the error. */
+export function serviceUrl(value: string, variable: string): URL {
+  const url = URL.parse(value);
+  if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password) return url;
+  throw new UserError("invalid", `${variable} must be a URL that starts with https:// and holds no password.`);
 }
 
 /** Reads `host`, `host:port` or `*.host`. The URL parser gives every spelling of a name or address one form. */

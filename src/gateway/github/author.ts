@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { parse } from "node:path";
 import { promisify } from "node:util";
+import { Recent } from "../../lib/recent.ts";
 import type { Caller } from "../../settings/caller.ts";
 import { type Env, homeOf } from "../../settings/locations.ts";
 
@@ -9,9 +10,8 @@ type Identity = { name?: string; email?: string };
 /** All that decides which git runs and which configuration it reads. */
 const GIT_VARIABLES = /^(PATH|HOME|USERPROFILE|XDG_CONFIG_HOME|SYSTEMROOT|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))$/i;
 const FRESH_MS = 60_000;
-const MAX_CACHED = 64;
 
-const identities = new Map<string, { identity: Promise<Identity>; readAt: number }>();
+const identities = new Recent<{ identity: Promise<Identity>; readAt: number }>(64);
 
 /** The variables that give an agent's commits an author: the user, or failing that the agent. */
 export async function gitAuthorEnv({ env, settings }: Caller, agentId: string): Promise<Record<string, string>> {
@@ -25,16 +25,11 @@ export async function gitAuthorEnv({ env, settings }: Caller, agentId: string): 
 /** Only the first call waits for git. After that, an old answer is used while a new one is read. */
 function cachedIdentity(env: Env): Promise<Identity> {
   const gitEnv = Object.fromEntries(Object.entries(env).filter(([name]) => GIT_VARIABLES.test(name)));
-  const key = JSON.stringify(gitEnv);
-  const cached = identities.get(key);
-  if (cached && Date.now() - cached.readAt < FRESH_MS) return cached.identity;
-  if (identities.size >= MAX_CACHED) identities.clear();
-  const reading = readIdentity(gitEnv);
-  const entry = { identity: cached?.identity ?? reading, readAt: Date.now() };
-  identities.set(key, entry);
-  void reading.then(() => {
-    entry.identity = reading;
-  });
+  const entry = identities.get(JSON.stringify(gitEnv), () => ({ identity: readIdentity(gitEnv), readAt: Date.now() }));
+  if (Date.now() - entry.readAt > FRESH_MS) {
+    entry.readAt = Date.now();
+    void readIdentity(gitEnv).then((identity) => Object.assign(entry, { identity: Promise.resolve(identity) }));
+  }
   return entry.identity;
 }
 

@@ -26,6 +26,7 @@ const REQUEST_HEADERS = [
 ];
 const ANSWER_HEADERS = ["content-range", "content-type", "retry-after"];
 const REPOSITORY_DATA = /^application\/(x-git-|octet-stream)/;
+const LFS_OBJECT = /\/info\/lfs\/objects\/[\da-f]{64}$/;
 const MAX_TEXT_BYTES = 4 * 1024 * 1024;
 
 /** The signed form of a request that git made to `asked`, if that is one of GitHub's git endpoints. */
@@ -54,7 +55,8 @@ export function gitExchange(asked: URL, request: IncomingMessage, settings: Sett
     const passed = pick(headers, ANSWER_HEADERS);
     if (headers.location) passed.location = redact(throughGateway(headers.location));
     const type = headers["content-type"] ?? "";
-    if (status < 300 && REPOSITORY_DATA.test(type)) return pipeline(answer, response.writeHead(status, passed));
+    const isData = REPOSITORY_DATA.test(type) || LFS_OBJECT.test(url.pathname);
+    if (status < 300 && isData) return pipeline(answer, response.writeHead(status, passed));
     let text = redact(await readText(answer));
     if (status === 200 && type.includes("git-lfs+json") && text.includes("[token]")) {
       // Some servers answer an LFS batch with links that repeat the request's login. The gateway signs those again.

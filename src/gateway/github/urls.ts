@@ -1,12 +1,5 @@
-import { UserError } from "../../lib/errors.ts";
 import type { Settings } from "../../settings/schema.ts";
-
-/** A service's address from the settings. `variable` names the setting in the error. */
-export function serviceUrl(value: string, variable: string): URL {
-  const url = URL.parse(value);
-  if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password) return url;
-  throw new UserError("invalid", `${variable} must be a URL that starts with https:// and holds no password.`);
-}
+import { serviceUrl } from "../egress/hosts.ts";
 
 export function githubApiUrl({ github_api_url: api, github_server_url: server }: Settings): URL {
   if (api) return serviceUrl(api, "GITHUB_API_URL");

@@ -5,6 +5,7 @@ import type { Duplex } from "node:stream";
 import { splice } from "../../lib/splice.ts";
 import type { RunnerSetup } from "../../protocol/calls.ts";
 import { type Access, multiplex } from "../../protocol/tunnel.ts";
+import { bufferSweeper } from "./sweeper.ts";
 import { proxyVariables } from "./variables.ts";
 
 type Network = RunnerSetup["network"];
@@ -33,6 +34,8 @@ async function openPort(tunnel: Duplex): Promise<(network: Network) => NetworkPr
   const notices = new Set<string>();
   const onNotice = (notice: string): unknown => notices.size < MAX_NOTICES && notices.add(notice);
   const gateway = multiplex(tunnel, { onNotice });
+  const sweep = bufferSweeper();
+  tunnel.on("data", sweep);
   const access: Access = { gitKey: "", gitOnly: true };
 
   const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
@@ -40,18 +43,19 @@ async function openPort(tunnel: Duplex): Promise<(network: Network) => NetworkPr
     const connection = gateway.connect(JSON.stringify(access));
     // An orderly close would pass off a download that broke as a whole one.
     connection.once("close", () => connection.readableEnded || socket.resetAndDestroy());
-    splice(socket, connection);
+    splice(socket.on("data", sweep), connection);
   });
   await once(server.listen(0, "127.0.0.1").unref(), "listening");
   server.on("error", (error) => onNotice(`The proxy could not accept a connection: ${error.message}.`));
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const inheritedGitSettings = Number(process.env.GIT_CONFIG_COUNT) || 0;
 
   return (network) => {
     access.gitOnly = !network.proxied;
     // Outside a container other users can reach the port, and must not be able to push with this user's token.
     if (network.githubOrigin) access.gitKey ||= crypto.randomUUID();
     return {
-      env: proxyVariables(url, access.gitKey, network),
+      env: proxyVariables({ url, gitKey: access.gitKey, inheritedGitSettings }, network),
       takeNotices() {
         const taken = [...notices];
         notices.clear();

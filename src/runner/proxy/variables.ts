@@ -4,12 +4,19 @@ import { GIT_KEY_HEADER } from "../../protocol/tunnel.ts";
 /** The agent's own servers. Programs disagree on whether an IPv6 address takes brackets. */
 const DIRECT_HOSTS = ["localhost", "127.0.0.1", "0.0.0.0", "::1", "[::1]"];
 
+interface ProxyPort {
+  url: string;
+  gitKey: string;
+  /** How many GIT_CONFIG_KEY_n variables the runner inherited. Ours go after them. */
+  inheritedGitSettings: number;
+}
+
 /** The variables that point programs at the proxy. */
-export function proxyVariables(proxy: string, gitKey: string, network: RunnerSetup["network"]): Record<string, string> {
+export function proxyVariables(port: ProxyPort, network: RunnerSetup["network"]): Record<string, string> {
   const { proxied, githubOrigin } = network;
   return {
-    ...(proxied && generalVariables(proxy)),
-    ...(githubOrigin && gitVariables(proxy, gitKey, new URL(githubOrigin), proxied)),
+    ...(proxied && generalVariables(port.url)),
+    ...(githubOrigin && gitVariables(port, new URL(githubOrigin), proxied)),
   };
 }
 
@@ -30,7 +37,8 @@ function generalVariables(proxy: string): Record<string, string> {
  * The gateway can add the token only to requests that it can read, so git is told to use plain HTTP as far as the
  * gateway. That is done as git runs: a repository stores the real URL.
  */
-function gitVariables(proxy: string, key: string, github: URL, proxied: boolean): Record<string, string> {
+function gitVariables(port: ProxyPort, github: URL, proxied: boolean): Record<string, string> {
+  const { url: proxy, gitKey: key, inheritedGitSettings: first } = port;
   const { hostname, host, origin } = github;
   // Git prints the rewritten URL and puts it in merge messages, so it keeps the real name wherever no `no_proxy`
   // could send that name past the proxy.
@@ -43,10 +51,10 @@ function gitVariables(proxy: string, key: string, github: URL, proxied: boolean)
     [`http.${alias}.extraHeader`, `${GIT_KEY_HEADER}: ${key}`],
   ];
   return Object.fromEntries([
-    ["GIT_CONFIG_COUNT", String(config.length)],
+    ["GIT_CONFIG_COUNT", String(first + config.length)],
     ...config.flatMap(([name, value], index) => [
-      [`GIT_CONFIG_KEY_${index}`, name],
-      [`GIT_CONFIG_VALUE_${index}`, value],
+      [`GIT_CONFIG_KEY_${first + index}`, name],
+      [`GIT_CONFIG_VALUE_${first + index}`, value],
     ]),
   ]);
 }

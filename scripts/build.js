@@ -4,13 +4,13 @@ import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { buildRunner } from "./build-runner.js";
 import { buildWeb } from "./build-web.js";
+import { licensesOf } from "./licenses.js";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 await rm("dist", { recursive: true, force: true });
 
-await Promise.all([
+const [runner, { metafile }] = await Promise.all([
   buildRunner("dist/runner"),
-  buildWeb("dist/web"),
   build({
     entryPoints: { cli: "src/cli/main.ts", mcp: "src/mcp/main.ts", host: "src/host/main.ts", index: "src/index.ts" },
     outdir: "dist/lib",
@@ -28,6 +28,9 @@ await Promise.all([
       js: `const require = process.getBuiltinModule("node:module").createRequire(import.meta.url), __dirname = import.meta.dirname;`,
     },
     logLevel: "warning",
+    metafile: true,
   }),
+  buildWeb("dist/web"),
 ]);
+await writeFile("dist/LICENSES.txt", licensesOf([runner, metafile]));
 await writeFile("dist/build.json", JSON.stringify({ built_at: Date.now() }));

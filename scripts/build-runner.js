@@ -1,6 +1,6 @@
 // Bundles the runner into a folder that needs nothing but Node.js. Every agent pays for what `main.js` loads, in
 // start-up time and memory, so all else is in chunks that load on first use.
-import { rm, writeFile } from "node:fs/promises";
+import { cp, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
@@ -51,7 +51,7 @@ const slimStrands = {
 export async function buildRunner(outdir) {
   await rm(outdir, { recursive: true, force: true });
   const { metafile } = await build({
-    entryPoints: { main: join(SOURCE, "main.ts") },
+    entryPoints: { main: join(SOURCE, "main.ts"), "root-helper": join(SOURCE, "processes", "root-helper.ts") },
     outdir,
     bundle: true,
     splitting: true,
@@ -65,5 +65,6 @@ export async function buildRunner(outdir) {
     plugins: [slimStrands],
   });
   await writeFile(join(outdir, "package.json"), '{ "type": "module" }\n');
+  await cp(join(SOURCE, "python"), join(outdir, "python"), { recursive: true });
   return metafile;
 }

@@ -14,7 +14,7 @@ export function onAbort(signal: AbortSignal, callback: () => void): () => void {
 }
 
 /** Runs `work`, and calls `stop` if it is cancelled or runs out of time. `stopped` then says which, as a sentence. */
-export async function within<Value>(
+export async function supervise<Value>(
   work: Promise<Value>,
   { seconds, signal, stop }: { seconds: number; signal: AbortSignal; stop(): void },
 ): Promise<{ value: Value; stopped?: string }> {
@@ -23,7 +23,9 @@ export async function within<Value>(
     stopped ??= reason;
     stop();
   };
-  const timer = setTimeout(stopFor(`Timed out after ${seconds} seconds.`), seconds * 1000);
+  const timer = Number.isFinite(seconds)
+    ? setTimeout(stopFor(`Timed out after ${seconds} seconds.`), seconds * 1000)
+    : undefined;
   const stopListening = onAbort(signal, stopFor("Cancelled."));
   try {
     return { value: await work, stopped };

@@ -4,20 +4,26 @@ import type { HostCalls, RunnerCalls } from "../protocol/calls.ts";
 import { openChannel } from "../protocol/channel.ts";
 import { Runner } from "./runner.ts";
 
+// Agents end their own servers with `pkill node`, which must not match the runner.
+process.title = "csa-runner";
+
+let runner: Runner | undefined;
 const calls: RunnerCalls = {
-  configure: (setup) => runner.configure(setup),
-  turn: () => runner.turn(),
-  cancel: () => runner.cancel(),
-  holdsState: async () => runner.holdsState(),
+  configure(setup) {
+    runner ??= new Runner(channel.remote, channel.tunnel, setup);
+    return runner.configure(setup);
+  },
+  turn: () => runner?.turn() ?? Promise.reject(new Error("The runner has not been configured.")),
+  cancel: async () => runner?.cancel(),
+  holdsState: async () => runner?.holdsState() ?? false,
 };
 const channel = openChannel<HostCalls>(
   new Socket({ fd: 3, writable: false }),
   new Socket({ fd: 4, readable: false }),
   calls,
 );
-const runner = new Runner(channel.remote, channel.tunnel);
 
-process.on("exit", () => runner.close());
+process.on("exit", () => runner?.close());
 for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => process.exit());
 void channel.closed.then(() => process.exit());
 

@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import type { HostCalls, RunnerSetup } from "../protocol/calls.ts";
 import type { Launch } from "./processes/job.ts";
 import { Pipes } from "./processes/pipe.ts";
+import { RootJobs } from "./processes/root-jobs.ts";
 import { killFamily, membersOf } from "./processes/tree.ts";
 import { Scratch, uniqueId } from "./scratch.ts";
 
@@ -22,9 +23,10 @@ const UNATTENDED = {
 export class Workplace {
   readonly scratch: Scratch;
   readonly pipes: Pipes;
-  env: Launch["env"] = {};
+  readonly rootJobs: RootJobs;
+  env: Record<string, string> = {};
   private readonly mark = `CSA_RUNNER_${uniqueId()}_`;
-  private readonly inherited = { ...process.env };
+  private readonly inherited = { ...process.env } as Record<string, string>;
   private launches = 0;
 
   constructor(
@@ -33,6 +35,7 @@ export class Workplace {
   ) {
     this.scratch = new Scratch(setup.contained);
     this.pipes = new Pipes(this.scratch);
+    this.rootJobs = new RootJobs(host, this.scratch);
   }
 
   /** Custom tools run in this process, so it takes on the directory and the variables too. */
@@ -58,7 +61,7 @@ export class Workplace {
   }
 
   hasRunningCommands(): boolean {
-    return membersOf({ mark: `${this.mark}command` }).length > 0;
+    return this.rootJobs.count > 0 || membersOf({ mark: `${this.mark}command` }).length > 0;
   }
 
   close(): void {

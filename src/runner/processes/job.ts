@@ -1,4 +1,5 @@
 import { type ChildProcess, type StdioOptions, spawn } from "node:child_process";
+import { existsSync } from "node:fs";
 import { constants } from "node:os";
 import { hasCode } from "../../lib/errors.ts";
 import { killFamily, sendSignal } from "./tree.ts";
@@ -6,13 +7,14 @@ import { killFamily, sendSignal } from "./tree.ts";
 export interface Launch {
   command: string[];
   cwd: string;
-  env: Record<string, string | undefined>;
+  env: Record<string, string>;
   /** Marks the program and its descendants. */
   mark: string;
 }
 
 /** A running program, with all that it starts. */
 export interface Job {
+  /** Also the id of its process group. */
   pid: number | undefined;
   /** The program's exit code, as a shell would give it. Rejects if it could not start. */
   exited: Promise<number>;
@@ -27,7 +29,9 @@ export function startJob({ command, cwd, env, mark }: Launch, stdio: StdioOption
     child.on("exit", (code, signal) => resolve(code ?? 128 + constants.signals[signal as NodeJS.Signals]));
     child.on("error", (error) =>
       reject(
-        hasCode(error, "ENOENT") ? new Error(`Cannot run ${program} in ${cwd}: one of them does not exist.`) : error,
+        hasCode(error, "ENOENT")
+          ? new Error(existsSync(cwd) ? `${program} is not installed.` : `The folder ${cwd} does not exist.`)
+          : error,
       ),
     );
   });

@@ -13,7 +13,9 @@ export interface Pipe {
   path: string;
   /** The end to hand to the command. It stays open until `drain`. */
   writeEnd: number;
-  /** Delivers all that was written so far. Returns whether some process can still write. */
+  /** Delivers all that was written so far. */
+  flush(): void;
+  /** Flushes once the command has ended. Returns whether some process that it left can still write. */
   drain(): boolean;
 }
 
@@ -61,7 +63,7 @@ export class Pipes {
       else rmSync(path, { force: true });
       return !ended;
     };
-    return { path, writeEnd, drain };
+    return { path, writeEnd, flush: reachesEnd, drain };
   }
 
   close(): void {

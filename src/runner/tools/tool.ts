@@ -14,6 +14,13 @@ export interface AgentTool {
 export const success = (text: string): Outcome => ({ status: "success", content: [{ text }] });
 export const failure = (text: string): Outcome => ({ status: "error", content: [{ text }] });
 
+/** What a tool printed, and if it failed, how. */
+export const outcomeOf = (output: string, problem: string | undefined): Outcome =>
+  problem ? failure(withNote(output, problem)) : success(output);
+
+export const withNote = (output: string, note: string): string =>
+  `${output}${output === "" || output.endsWith("\n") ? "" : "\n"}[${note}]`;
+
 interface Field<Value> {
   schema: object;
   expected: string;
@@ -43,7 +50,16 @@ export const texts = (description: string) =>
     "a list of strings",
     (value) => Array.isArray(value) && value.every(isText),
   );
+export const choice = <const Name extends string>(description: string, names: Name[]) =>
+  field<Name>({ type: "string", enum: names, description }, `one of ${names.join(", ")}`, (value) =>
+    names.includes(value as Name),
+  );
 export const optional = <Value>(required: Field<Value>): Field<Value | undefined> => ({ ...required, optional: true });
+
+export const DEFAULT_TIMEOUT_SECONDS = 600;
+export const timeoutField = optional(
+  integer(`Seconds before it is stopped. Default: ${DEFAULT_TIMEOUT_SECONDS}.`, 1, 86_400),
+);
 
 type Fields = Record<string, Field<unknown>>;
 type Input<Shape extends Fields> = { [Name in keyof Shape]: Shape[Name] extends Field<infer Value> ? Value : never };

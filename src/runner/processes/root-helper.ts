@@ -1,0 +1,29 @@
+// Runs one command as root. The runner cannot signal root's processes, so this program does it: when the runner's end
+// of the socket closes, by a timeout, a cancel or its death, the command and its descendants are killed.
+import { closeSync, constants, openSync } from "node:fs";
+import { connect } from "node:net";
+import { type Launch, startJob } from "./job.ts";
+import { lineReader, sendLine } from "./lines.ts";
+import { membersOf } from "./tree.ts";
+
+const LEFTOVER_CHECK_MS = 2000;
+
+process.title = "csa-root-helper";
+// The socket stays open until this process ends, so the runner knows by its closing that the killing is done.
+const socket = connect({ path: process.argv[2] as string, allowHalfOpen: true });
+const receive = lineReader(socket);
+const launch = await receive<Launch & { output: string }>();
+if (!launch) process.exit(1);
+
+const output = openSync(launch.output, constants.O_WRONLY);
+const job = startJob(launch, ["ignore", output, output]);
+closeSync(output);
+process.on("exit", job.kill);
+void receive().then(() => process.exit());
+if (job.pid) sendLine(socket, { pid: job.pid });
+sendLine(socket, { exitCode: await job.exited });
+
+// What the command left running is other processes' children by now, so nothing signals its end.
+const endIfAlone = (): unknown => membersOf({ mark: launch.mark }).length === 0 && socket.end();
+endIfAlone();
+setInterval(endIfAlone, LEFTOVER_CHECK_MS);

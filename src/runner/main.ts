@@ -5,7 +5,7 @@ import { openChannel } from "../protocol/channel.ts";
 import { Runner } from "./runner.ts";
 
 // Agents end their own servers with `pkill node`, which must not match the runner.
-process.title = "csa-runner";
+process.title = "csa-runner/main.js";
 
 let runner: Runner | undefined;
 const calls: RunnerCalls = {

@@ -1,7 +1,8 @@
 // Lists the files of a folder that is about to be copied where an agent can read it.
 import { lstatSync, readdirSync, realpathSync, type Stats, statSync } from "node:fs";
-import { join, sep } from "node:path";
+import { join } from "node:path";
 import { messageOf } from "../../lib/errors.ts";
+import { isWithin } from "../../lib/paths.ts";
 
 const MAX_ENTRIES = 20_000;
 const MAX_MIB = 200;
@@ -55,7 +56,7 @@ export function readTree(folder: string, links: Links): Tree {
   const follow = (link: string, ancestors: string[]): string | undefined => {
     const real = links === "none" ? undefined : realPathOf(link);
     const isEntry = links === "entries" && ancestors.length === 1;
-    if (real && !ancestors.includes(real) && (isEntry || ancestors.some((above) => real.startsWith(above + sep)))) {
+    if (real && !ancestors.includes(real) && (isEntry || ancestors.some((above) => isWithin(real, above)))) {
       return real;
     }
     problems.push(`The symbolic link ${link} is not followed. Put a copy of its target there.`);

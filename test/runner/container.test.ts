@@ -1,0 +1,101 @@
+// What depends on the container, through the real MCP client on a real engine. The tests share one agent.
+import { existsSync } from "node:fs";
+import { build } from "esbuild";
+import { beforeAll, expect, test } from "vitest";
+import { packageFile } from "../../src/lib/package.ts";
+import { sharedWorld } from "../support/use-world.ts";
+import { fixture } from "./rig.ts";
+
+const AGENT = "equipped";
+const world = sharedWorld({ env: { CONTAINERIZED_AGENTS_FORWARD_ENV: "SHARED", SHARED: "forwarded" } });
+
+const line = (name, input) => `@${name} ${JSON.stringify(input)}`;
+const ask = async (prompt, inputs = {}) => (await world.user.ask(AGENT, prompt, inputs)).replace(/^done: /, "").trim();
+const asRoot = (command, more = {}) => line("shell", { command, as_root: true, ...more });
+const sleepers = async () =>
+  Number(await world.inContainer((await world.user.agent(AGENT)).container_name, "pgrep -cx sleep"));
+
+beforeAll(() => ask("hello", { tools: [fixture("word_count.py"), fixture("greet.ts")] }));
+
+test("Python and TypeScript tools run with nothing installed, and cannot be changed from inside", async () => {
+  expect(await ask(line("word_count", { text: "a b c d" }))).toBe("4");
+  expect(await ask(line("greet", { name: "Ada" }))).toBe("Hello, Ada (1)");
+  expect(await ask("$ python3 -c 'import strands'")).toMatch(/No module named/);
+  for (const path of ["kit/tools/greet.ts", "kit/skills/review/SKILL.md", "runner/new"]) {
+    expect(await ask(asRoot(`touch /opt/csa/${path}`))).toMatch(/Read-only file system/);
+  }
+});
+
+test("a tool sent later is there in the next turn, in the same container", async () => {
+  const { container_id } = await world.user.agent(AGENT);
+  const tool = world.write(
+    "late.py",
+    "import os\nfrom strands import tool\n@tool\ndef late():\n    return os.environ['SHARED']",
+  );
+  expect(await ask(line("late", {}), { tools: [tool] })).toBe("forwarded");
+  expect(await world.user.agent(AGENT)).toMatchObject({ container_id });
+});
+
+test("as_root runs as root, with the proxy's variables, its output and its exit code", async () => {
+  expect(await ask(asRoot("id -u; pwd; echo $https_proxy > /dev/stderr; exit 3"))).toMatch(
+    /^0\n\/data\/workspace\nhttp:\/\/127.0.0.1:\d+\n\[Exit code 3.\]$/,
+  );
+  expect(await ask(asRoot("true", { cwd: "/missing" }))).toMatch(/The folder \/missing does not exist/);
+});
+
+test("a root command that times out or is stopped leaves nothing running", async () => {
+  const before = await sleepers();
+  const command = "setsid sleep 600 & echo partial; touch begun; sleep 600";
+  expect(await ask(asRoot(command, { timeout: 1, cwd: "/tmp" }))).toBe("partial\n[Timed out after 1 seconds.]");
+  await expect.poll(sleepers).toBe(before);
+
+  const runnerPid = await ask("$ echo $PPID");
+  await ask(asRoot("sleep 600", { background: true }));
+  expect(await sleepers()).toBe(before + 1);
+  await world.inContainer((await world.user.agent(AGENT)).container_name, `kill -9 ${runnerPid}`);
+  await expect.poll(sleepers).toBe(before);
+
+  await world.user.send(AGENT, asRoot(command));
+  await expect.poll(() => existsSync(world.workspace(AGENT, "begun"))).toBe(true);
+  await world.user.call("stop_agent", { agent_id: AGENT });
+  expect(JSON.stringify((await world.user.entries(AGENT)).slice(-2))).toMatch(/partial\\n\[Cancelled/);
+});
+
+test("the runner is not among the Node.js programs that an agent finds by name", async () => {
+  expect(await ask("$ pgrep -c node; true")).toBe("0");
+});
+
+test("the published everything and filesystem servers work, and their config may be sent again during a task", async () => {
+  for (const name of ["everything", "filesystem"]) {
+    await build({
+      entryPoints: [packageFile(`node_modules/@modelcontextprotocol/server-${name}/dist/index.js`)],
+      outfile: world.workspace(AGENT, "servers", `${name}.mjs`),
+      bundle: true,
+      format: "esm",
+      platform: "node",
+      banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
+    });
+  }
+  const mcp_config = {
+    mcpServers: {
+      // biome-ignore-start lint/suspicious/noTemplateCurlyInString: mcp.json writes its variables this way.
+      everything: { command: "node", args: ["servers/everything.mjs"], env: { GIVEN: "${SHARED}" } },
+      files: { command: "node", args: ["servers/filesystem.mjs", "${workspaceFolder}"] },
+      // biome-ignore-end lint/suspicious/noTemplateCurlyInString: as above.
+      broken: { command: "no-such-program" },
+    },
+  };
+  world.write(world.workspace(AGENT, "note.txt"), "from the host");
+  const task = `$ touch waiting; until [ -e go ]; do sleep 0.02; done\n${line("read_text_file", { path: "/data/workspace/note.txt" })}`;
+  await world.user.send(AGENT, task, { mcp_config });
+  await expect.poll(() => existsSync(world.workspace(AGENT, "waiting"))).toBe(true);
+  await world.user.send(AGENT, line("get-env", {}), { mcp_config });
+  world.write(world.workspace(AGENT, "go"), "");
+  const { reply } = await world.user.finish(AGENT);
+  expect(await world.user.texts(AGENT)).toContain("done: from the host");
+  expect(JSON.parse(reply.slice("done: ".length))).toMatchObject({
+    GIVEN: "forwarded",
+    https_proxy: expect.any(String),
+  });
+  expect(JSON.stringify(await world.user.agent(AGENT))).toContain("no-such-program is not installed");
+});

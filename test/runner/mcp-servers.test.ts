@@ -1,0 +1,160 @@
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
+import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
+import { createServer as everything } from "@modelcontextprotocol/server-everything/dist/server/index.js";
+import * as fc from "fast-check";
+import { expect, onTestFinished, test } from "vitest";
+import { adoptTools } from "../../src/runner/tools/third-party.ts";
+import { checkPrompt } from "../support/model-server/validity.ts";
+import { isAlive } from "../support/world.ts";
+import { fixture, isRunning, ownRig } from "./rig.ts";
+
+const ODD = { command: process.execPath, args: [fixture("odd-server.js")] };
+const messages = [{ role: "user", content: [{ text: "hello" }] }];
+
+function configure(rig, mcpServers, changes = {}) {
+  rig.write(join(rig.agentDir, "mcp.json"), JSON.stringify({ mcpServers }));
+  return rig.configure(changes);
+}
+
+/** The published server-everything behind a bearer token: Streamable HTTP at /mcp, and SSE at /sse. */
+async function startRemote() {
+  const sessions = new Map();
+  const cleanups = [];
+  const attach = (transport) => {
+    const { server, cleanup } = everything();
+    cleanups.push(cleanup);
+    return server.connect(transport);
+  };
+  const http = createServer(async (request, response) => {
+    const { pathname, searchParams } = new URL(request.url, "http://host");
+    const id = request.headers["mcp-session-id"] ?? searchParams.get("sessionId");
+    if (request.headers.authorization !== "Bearer key") return response.writeHead(401).end("Bad token");
+    if (id && !sessions.has(id)) return response.writeHead(404).end();
+    if (pathname === "/messages") return sessions.get(id).handlePostMessage(request, response);
+    if (pathname === "/sse") {
+      if (request.method !== "GET") return response.writeHead(405).end();
+      const transport = new SSEServerTransport("/messages", response);
+      sessions.set(transport.sessionId, transport);
+      return attach(transport);
+    }
+    const transport =
+      sessions.get(id) ??
+      new StreamableHTTPServerTransport({
+        sessionIdGenerator: () => crypto.randomUUID(),
+        onsessioninitialized: (newId) => void sessions.set(newId, transport),
+      });
+    if (!id) await attach(transport);
+    return transport.handleRequest(request, response);
+  });
+  await once(http.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => {
+    for (const cleanup of cleanups) cleanup();
+    http.close().closeAllConnections();
+  });
+  return { url: `http://127.0.0.1:${http.address().port}`, sessions };
+}
+
+test("servers are reached over Streamable HTTP and SSE, named or found out, with their headers", async () => {
+  const [rig, { url, sessions }] = [ownRig(), await startRemote()];
+  const headers = { Authorization: "Bearer key" };
+  const { mcpServers } = await configure(rig, {
+    a: { type: "http", url: `${url}/mcp`, headers },
+    b: { type: "sse", url: `${url}/sse`, headers },
+    c: { url: `${url}/mcp`, headers },
+    d: { url: `${url}/sse`, headers },
+    e: { url: `${url}/mcp` },
+  });
+  expect(mcpServers.map(({ error }) => error)).toEqual([...Array(4), expect.stringContaining("Bad token")]);
+  for (const name of ["echo", "b_echo", "c_echo", "d_echo"])
+    expect(await rig.text(name, { message: name })).toBe(`Echo: ${name}`);
+  expect((await rig.call("get-tiny-image")).content.at(-1)).toMatchObject({ image: { format: "png" } });
+
+  sessions.clear();
+  expect(await rig.text("echo", { message: "after a restart" })).toBe("Echo: after a restart");
+});
+
+test("odd names and schemas become valid, the same way each time, and calls reach the right tool", async () => {
+  const [rig, again] = [ownRig(), ownRig()];
+  const [{ tools }, second] = await Promise.all([rig, again].map((one) => configure(one, { odd: ODD })));
+  expect(second.tools).toEqual(tools);
+  const called = async (name, input) => JSON.parse(await rig.text(name, input));
+  expect(await called("odd_files_read_all_", { _filter_0_: "x" })).toMatchObject({
+    name: "files/read all!",
+    input: { "$filter[0]": "x" },
+  });
+  expect(await called("odd_shell")).toMatchObject({ name: "shell" });
+  expect(await called("odd_a_b")).toMatchObject({ name: "a_b" });
+  const [long, longer] = tools.filter((name) => name.includes("xxx"));
+  expect([(await called(long)).name.length, (await called(longer)).name.length]).toEqual([80, 81]);
+  expect(await rig.shell("echo ours")).toBe("ours\n");
+
+  checkPrompt("anthropic", { ...rig.prompt, messages });
+  const schemaOf = (name) => rig.prompt.tools.find((spec) => spec.name === name).inputSchema;
+  expect(schemaOf("either")).toMatchObject({ properties: { id: {}, url: {} }, required: [] });
+  expect(schemaOf("both")).toMatchObject({ properties: { a: {}, b: {} }, required: ["a", "b"] });
+});
+
+test("no names or schemas from a third party make a prompt that providers refuse", () => {
+  const name = fc.oneof(
+    fc.string({ unit: "binary", maxLength: 90, size: "max" }),
+    fc.constantFrom("a-b", "a_b", "__proto__"),
+  );
+  const key = fc.constantFrom("type", "oneOf", "anyOf", "allOf", "$ref", "properties", "required", "items", "odd key");
+  const inputSchema = fc.anything({
+    key,
+    values: [fc.constantFrom("#", "#/properties", "array", "odd key", 1, true, null)],
+  });
+  const spec = fc.record({ name, description: fc.constant(""), inputSchema });
+  const sources = fc.array(fc.record({ name, tools: fc.array(fc.record({ spec })) }), { maxLength: 3 });
+  const property = fc.property(sources, (given) => {
+    const tools = [...adoptTools([], given).values()].flat().map((tool) => tool.spec);
+    checkPrompt("anthropic", { tools, messages });
+    for (const { inputSchema } of tools)
+      for (const one of Object.keys(inputSchema.properties)) expect(one).toMatch(/^[\w.-]{1,64}$/);
+  });
+  fc.assert(property, { seed: 1, numRuns: 200 });
+});
+
+test("servers that are missing, crash or hang are reported, and the others load", async () => {
+  const rig = ownRig();
+  const { mcpServers } = await configure(rig, {
+    crashes: { command: "sh", args: ["-c", "echo no API key >&2; exit 1"] },
+    hangs: { command: "sh", args: ["-c", "sleep 7201; true"], startupSeconds: 0.5 },
+    missing: { command: "no-such-program" },
+    works: { ...ODD, disabledTools: ["both"] },
+  });
+  expect(mcpServers).toEqual([
+    { name: "crashes", tools: 0, error: expect.stringContaining("no API key") },
+    { name: "hangs", tools: 0, error: "It did not start in 0.5 seconds." },
+    { name: "missing", tools: 0, error: expect.stringContaining("no-such-program is not installed") },
+    { name: "works", tools: 9 },
+  ]);
+  expect(await rig.call("either")).toMatchObject({ status: "success" });
+  await expect.poll(() => isRunning("sleep 7201")).toBe(false);
+});
+
+test("a server lasts while its entry is unchanged, and comes back after a crash", async () => {
+  const rig = ownRig();
+  const pid = async () => JSON.parse(await rig.text("either")).pid;
+  await configure(rig, { odd: ODD });
+  expect(await rig.runner.holdsState()).toBe(false);
+  const first = await pid();
+  expect(await rig.runner.holdsState()).toBe(true);
+
+  const hung = rig.text("hang");
+  await expect.poll(() => existsSync(join(rig.workspace, "hanging"))).toBe(true);
+  await rig.runner.cancel();
+  expect(await hung).toMatch(/^Cancelled/);
+  await configure(rig, { odd: ODD }, { systemPrompt: "Changed." });
+  expect(await pid()).toBe(first);
+
+  expect(await rig.call("crash")).toMatchObject({ status: "error" });
+  const second = await pid();
+  expect(second).not.toBe(first);
+  expect((await configure(rig, {})).tools).not.toContain("either");
+  await expect.poll(() => isAlive(second)).toBe(false);
+});

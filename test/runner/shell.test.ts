@@ -1,0 +1,122 @@
+import { mkdirSync, readdirSync, statSync, truncateSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { isRunning, sharedRig } from "./rig.ts";
+
+const rig = sharedRig();
+const fileIn = (text) => /\/\S+\.log/.exec(text)[0];
+
+test("a command gives its output in order, and a failure gives its exit code", async () => {
+  expect(
+    await rig.call("shell", { command: "pwd; echo two > /dev/stderr; echo three | tee /dev/stdout; exit 3" }),
+  ).toMatchObject({
+    status: "error",
+    text: `${rig.workspace}\ntwo\nthree\nthree\n[Exit code 3.]`,
+  });
+  expect(await rig.shell("kill -9 $$")).toBe("[Exit code 137.]");
+  expect(await rig.shell("pwd", { cwd: "missing" })).toBe(`The folder ${rig.workspace}/missing does not exist.`);
+  expect(await rig.shell("id", { as_root: true })).toMatch(/as_root is not one of/);
+});
+
+test.each([
+  ["a prompt", "read answer || echo unanswered", /unanswered/],
+  ["a terminal prompt", "read answer < /dev/tty", /Exit code 1/],
+  ["a pager", "git init -q paged && git -C paged -p status", /No commits yet/],
+  [
+    "an editor",
+    "git init -q edited && git -C edited -c user.name=a -c user.email=a@b commit --allow-empty",
+    /empty commit message/,
+  ],
+])("a command that opens %s does not hang", async (_, command, expected) => {
+  expect(await rig.shell(command, { timeout: 20 })).toMatch(expected);
+});
+
+test("the call returns when the shell exits, and a server that it left keeps printing to a log", async () => {
+  const text = await rig.shell("while echo tick; do sleep 0.01; done & echo $! > server; echo started");
+  expect(text).toMatch(/started\n(tick\n)*\[Something is still running/);
+  await expect.poll(() => rig.read(fileIn(text))).toContain("tick\ntick\n");
+  expect(await rig.shell("sleep 0.05; kill $(cat server); echo alone")).toBe("alone\n");
+});
+
+test("a background command logs its output and its end, and can be ended as the result says", async () => {
+  const text = await rig.shell("echo up; sleep 7101; true", { background: true });
+  await expect.poll(() => rig.read(fileIn(text))).toBe("up\n");
+  expect(await rig.runner.holdsState()).toBe(true);
+  await rig.shell(/kill -- -\d+/.exec(text)[0]);
+  await expect.poll(() => rig.read(fileIn(text))).toContain("[Exit code 143.]");
+  await expect.poll(() => rig.runner.holdsState()).toBe(false);
+});
+
+test("a timeout leaves none of the command's descendants, spares earlier ones, and returns the output so far", async () => {
+  await rig.shell("sleep 7102 & echo $! > earlier");
+  const daemon = `python3 -c 'import subprocess as s; s.Popen(["sleep", "7103"], start_new_session=True)'`;
+  const command = `trap '' TERM; ${daemon}; (env -i sleep 7103 &); echo partial; sleep 7103 | cat`;
+  expect(await rig.shell(command, { timeout: 2 })).toBe("partial\n[Timed out after 2 seconds.]");
+  await expect.poll(() => isRunning("sleep 7103")).toBe(false);
+  expect(await rig.shell("kill $(cat earlier) && echo spared")).toBe("spared\n");
+});
+
+test("long output shows its start and end, and is whole in a file outside the workspace", async () => {
+  const text = await rig.shell("seq 200000");
+  expect(text).toMatch(/^1\n2\n.*cut here.*\n199999\n200000\n$/s);
+  expect(text.length).toBeLessThan(31_000);
+  expect(fileIn(text).startsWith(rig.workspace)).toBe(false);
+  expect(await rig.shell(`seq 200000 | cmp - ${fileIn(text)} && echo same`)).toBe("same\n");
+});
+
+test("huge output is bounded on disk, and old outputs make room for new ones", async () => {
+  const text = await rig.shell("head -c 100000000 /dev/zero; echo end");
+  expect(text).toMatch(/Output of 100000004 bytes.*first 64 MiB.*end\n$/s);
+  const file = fileIn(text);
+  expect(statSync(file).size).toBe(64 * 2 ** 20);
+  truncateSync(file, 300 * 2 ** 20);
+  await rig.shell("seq 20000");
+  expect(readdirSync(dirname(file)).map((name) => join(dirname(file), name))).not.toContain(file);
+});
+
+test("characters split between writes or at a cut stay intact, and binary output becomes text", async () => {
+  expect(await rig.shell(String.raw`printf '\342\202'; sleep 0.05; printf '\254'`)).toBe("€");
+  expect(await rig.shell(`python3 -X utf8 -c 'print("a" + "😀" * 20000)'`)).toMatch(/^a😀+\n\[.*\]\n😀+\n$/u);
+  expect(await rig.shell(String.raw`printf 'a\0\377b'`)).toBe("a\uFFFD\uFFFDb");
+});
+
+test("quotes, newlines and a leading dash stay data", async () => {
+  const cwd = `-a 'b' "c"\n$(touch ran)`;
+  mkdirSync(join(rig.workspace, cwd));
+  expect(await rig.shell("pwd", { cwd })).toBe(`${rig.workspace}/${cwd}\n`);
+  expect(await rig.shell("--version")).toMatch(/--version: (command )?not found/);
+  expect(await rig.shell(`wc -c <<'END'\n${"$'\"".repeat(100_000)}\nEND`)).toMatch(/^\s*300001\n$/);
+  expect(await rig.call("shell", { command: "echo \0" })).toMatchObject({ status: "error" });
+});
+
+test("commands still run after the agent clears its temporary folder", async () => {
+  await rig.shell('rm -r "$TMPDIR"/csa-output-*');
+  expect(await rig.shell("echo fine")).toBe("fine\n");
+});
+
+test("Python keeps its state through errors and timeouts, and shows the last expression", async () => {
+  const python = (code, more = {}) => rig.text("python_repl", { code, ...more });
+  rig.write("local_module.py", "value = 20");
+  expect(await python("import os, local_module\nx = local_module.value\nos.system('echo child')\nx + 1")).toBe(
+    "child\n21\n",
+  );
+  expect(await python("print('before')\n1 / 0")).toMatch(/^before\nTraceback.*1 \/ 0.*ZeroDivisionError/s);
+  expect(await python("input()")).toMatch(/EOFError/);
+  expect(await python("while True: pass", { timeout: 1 })).toMatch(/Timed out after 1 seconds\.\]$/);
+  expect(await python("x")).toBe("20\n");
+  expect(await rig.runner.holdsState()).toBe(true);
+  expect(await python("x", { reset_state: true })).toMatch(/NameError/);
+});
+
+test("Python that dies or ignores a cancel is replaced, and the agent is told that its state is lost", async () => {
+  expect(await rig.text("python_repl", { code: "import os; os._exit(4)" })).toMatch(
+    /exited with code 4. Its state is lost/,
+  );
+  const code = "import os, signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\nos.system('sleep 7104')";
+  const call = rig.text("python_repl", { code });
+  await expect.poll(() => isRunning("sleep 7104")).toBe(true);
+  await rig.runner.cancel();
+  expect(await call).toMatch(/Cancelled\./);
+  await expect.poll(() => isRunning("sleep 7104")).toBe(false);
+  expect(await rig.text("python_repl", { code: "1 + 1" })).toBe("2\n");
+});

@@ -38,7 +38,7 @@ const slimStrands = {
     bundler.onResolve({ filter: /^\.\.?\// }, ({ path, importer }) => {
       if (!importer.startsWith(STRANDS)) return undefined;
       if (path.endsWith("/bedrock.js")) return replacement("bedrock", unavailable("BedrockModel"));
-      const contents = importer === join(STRANDS, "agent", "agent.js") && UNUSED_BY_AGENT[path];
+      const contents = dirname(importer) === join(STRANDS, "agent") && UNUSED_BY_AGENT[path];
       return contents ? replacement(path, contents) : undefined;
     });
     bundler.onLoad({ filter: /./, namespace: "slim" }, ({ pluginData }) => ({

@@ -36,13 +36,16 @@ export class Toolbox {
     this.own = [shellTool(workplace), ...this.lasting, ...workplace.setup.hostTools.map((spec) => this.hostTool(spec))];
     await Promise.all([this.loadKit(toolFiles), this.startServers()]);
     this.refresh();
-    return {
-      tools: this.tools.map(({ spec }) => spec.name),
-      mcpServers: [...this.servers.values()].map(({ name, tools, error }) => ({ name, tools: tools.length, error })),
-      problems: [...(this.kit?.files.failures ?? [])].map(
-        ([name, why]) => `The tool file ${name} did not load. ${why}`,
-      ),
-    };
+    const mcpServers = [...this.servers.values()].map(({ name, tools, error }) => ({
+      name,
+      tools: tools.length,
+      error,
+    }));
+    const problems = [
+      ...[...(this.kit?.files.failures ?? [])].map(([name, why]) => `The tool file ${name} did not load. ${why}`),
+      ...mcpServers.flatMap(({ name, error }) => (error ? `The MCP server ${name} did not start. ${error}` : [])),
+    ];
+    return { tools: this.tools.map(({ spec }) => spec.name), mcpServers, problems };
   }
 
   /** The names of the tool files and servers that did not load. */

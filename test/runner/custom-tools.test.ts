@@ -2,12 +2,10 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { planToolImport } from "../../src/agents/kit/kit.ts";
-import { fixture, ownRig, PNG, sharedRig, toolUse } from "./rig.ts";
+import { fixture, jsTool, ownRig, PNG, sharedRig, toolUse } from "./rig.ts";
 
 const rig = sharedRig();
 const specOf = ({ prompt }, name) => prompt.tools.find((spec) => spec.name === name);
-const jsTool = (name, callback) =>
-  `import { tool } from "@strands-agents/sdk";\nexport default tool({ name: "${name}", description: "Test.", callback: ${callback} });`;
 
 async function rigWith(...names) {
   const own = ownRig();
@@ -72,6 +70,8 @@ test("each broken tool file is reported with its cause, and the others load", as
     "c_syntax.ts": "export const = ;",
     "d_empty.js": "export const one = 1;",
     "_helper.py": "WORD = 'helped'",
+    "_shared.mjs": 'import { z } from "zod";\nexport const word = z.string().parse(await "shared");',
+    "uses.js": `\uFEFFimport { word } from "./_shared.mjs";\r\n${jsTool("uses", "() => word")}`,
     "good.py":
       "\uFEFFfrom strands import tool\r\nfrom _helper import WORD\r\n@tool\r\ndef good():\r\n    return WORD\r\n",
     "legacy.py":
@@ -86,6 +86,7 @@ test("each broken tool file is reported with its cause, and the others load", as
       (reason) => expect.stringMatching(reason),
     ),
   );
+  expect(await own.text("uses")).toBe("shared");
   expect(await own.text("good")).toBe("helped");
   expect(await own.text("legacy", { x: "y" })).toBe("y");
   expect(await own.text("common_shell")).toBe("1");

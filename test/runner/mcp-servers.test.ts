@@ -7,10 +7,13 @@ import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/
 import { createServer as everything } from "@modelcontextprotocol/server-everything/dist/server/index.js";
 import * as fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
+import { serveEgress } from "../../src/gateway/egress/egress.ts";
+import { systemWire } from "../../src/gateway/egress/wire.ts";
 import { adoptTools } from "../../src/runner/tools/third-party.ts";
+import { PUBLIC_ADDRESS } from "../network/rig.ts";
 import { checkPrompt } from "../support/model-server/validity.ts";
 import { isAlive } from "../support/world.ts";
-import { fixture, isRunning, ownRig } from "./rig.ts";
+import { fixture, isRunning, jsTool, ownRig } from "./rig.ts";
 
 const ODD = { command: process.execPath, args: [fixture("odd-server.js")] };
 const messages = [{ role: "user", content: [{ text: "hello" }] }];
@@ -75,6 +78,30 @@ test("servers are reached over Streamable HTTP and SSE, named or found out, with
 
   sessions.clear();
   expect(await rig.text("echo", { message: "after a restart" })).toBe("Echo: after a restart");
+});
+
+test("a remote server and a custom tool's fetch go through the gateway, and a refusal says how to allow it", async () => {
+  const [rig, { url }] = [ownRig(), await startRemote()];
+  const wire = {
+    resolve: async () => [PUBLIC_ADDRESS],
+    dial: (_addresses, port, signal) => systemWire.dial(["127.0.0.1"], port, signal),
+    ownAddresses: () => [],
+  };
+  serveEgress(rig.tunnel, { current: () => ({ caller: rig.caller(), network: ["allowed.test"] }), onVisit() {}, wire });
+  const [allowed, blocked] = ["allowed.test", "blocked.test"].map((host) => url.replace("127.0.0.1", host));
+  const headers = { Authorization: "Bearer key" };
+  const { problems } = await configure(
+    rig,
+    { a: { url: `${allowed}/mcp`, headers }, b: { url: `${allowed}/sse`, headers }, c: { url: `${blocked}/mcp` } },
+    { network: { description: "", proxied: true } },
+  );
+  expect(problems.join()).toMatch(/server c did not start.*"blocked.test" in its `network` list/s);
+  for (const name of ["echo", "b_echo"]) expect(await rig.text(name, { message: "hi" })).toBe("Echo: hi");
+
+  const source = jsTool("get", "async ({ url }) => (await fetch(url)).text()");
+  await rig.call("load_tool", { path: rig.write("get.js", source) });
+  expect(await rig.text("get", { url: allowed })).toBe("Bad token");
+  expect(await rig.shell(`curl -so /dev/null ${blocked}`)).toMatch(/^\[Blocked blocked.test/);
 });
 
 test("odd names and schemas become valid, the same way each time, and calls reach the right tool", async () => {

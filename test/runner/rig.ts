@@ -15,6 +15,8 @@ import { loadCaller } from "../../src/settings/load.ts";
 
 export const fixture = (name) => packageFile(`test/runner/fixtures/${name}`);
 export const toolUse = (name, input, toolUseId = name) => ({ toolUse: { toolUseId, name, input } });
+export const jsTool = (name, callback) =>
+  `import { tool } from "@strands-agents/sdk";\nexport default tool({ name: "${name}", description: "Test.", callback: ${callback} });`;
 export const isRunning = (commandLine) => spawnSync("pgrep", ["-fx", commandLine]).status === 0;
 
 export const PNG = Buffer.from(
@@ -46,9 +48,10 @@ export function scratchFolders() {
   };
 }
 
+/** `RUNNER_NODE` names another Node.js to run it on, such as the oldest that is supported. */
 function startRig() {
   const folders = scratchFolders();
-  const [program, ...args] = runnerCommand(process.execPath, packageFile("dist/runner"));
+  const [program, ...args] = runnerCommand(process.env.RUNNER_NODE ?? process.execPath, packageFile("dist/runner"));
   const child = spawn(program, args, { env: { PATH: process.env.PATH, HOME: folders.root, TMPDIR: folders.root } });
   const exited = once(child, "exit");
   child.stderr.resume();
@@ -95,7 +98,7 @@ function startRig() {
       folders.remove();
     },
   };
-  rig.runner = openChannel(child.stdout, child.stdin, {
+  const channel = openChannel(child.stdout, child.stdin, {
     async step(prompt) {
       rig.prompt = { ...prompt, tools: toolSpecSchema.array().parse(prompt.tools) };
       return rig.host.step();
@@ -103,8 +106,8 @@ function startRig() {
     record: async (result) => void rig.results.push({ ...toolResultSchema.parse(result), text: resultText(result) }),
     complete: (prompt) => rig.host.complete(prompt),
     callTool: (call) => rig.host.callTool(call),
-  }).remote;
-  return rig;
+  });
+  return Object.assign(rig, { runner: channel.remote, tunnel: channel.tunnel });
 }
 
 /** A runner for the running test, not yet configured. */

@@ -20,7 +20,9 @@ export async function loadJavaScriptTools(path: string): Promise<AgentTool[]> {
   // `evalModule` always compiles, where `import` would hand plain JavaScript to Node, which caches it for good.
   const source = await readFile(path, "utf8");
   const module = await jiti.evalModule(source, { filename: path, async: true, forceTranspile: true });
-  const exported = Object.values(module ?? {}).flat().filter(isTool);
+  const exported = Object.values(module ?? {})
+    .flat()
+    .filter(isTool);
   return [...new Set(exported.length === 0 && isTool(module) ? [module] : exported)].map(adapt);
 }
 

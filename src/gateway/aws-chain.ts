@@ -5,11 +5,17 @@ import { once } from "node:events";
 import { parentPort, Worker, workerData } from "node:worker_threads";
 import type { Env } from "../settings/locations.ts";
 import { awsRequestHandler } from "./aws-http.ts";
-import type { AwsCredentials } from "./aws-profile.ts";
 import { send } from "./http.ts";
 
 /** Long enough for a `credential_process` that waits for a touch of a security key. */
 const TIMEOUT_SECONDS = 120;
+
+export interface AwsCredentials {
+  accessKeyId: string;
+  secretAccessKey: string;
+  sessionToken?: string;
+  expiration?: Date;
+}
 
 interface Lookup {
   region: string;

@@ -3,15 +3,9 @@ import { UserError } from "../lib/errors.ts";
 import { readTextIfPresent } from "../lib/files.ts";
 import type { Caller } from "../settings/caller.ts";
 import { type Env, resolvePath } from "../settings/locations.ts";
+import type { AwsCredentials } from "./aws-chain.ts";
 
 type Section = Record<string, string | undefined>;
-
-export interface AwsCredentials {
-  accessKeyId: string;
-  secretAccessKey: string;
-  sessionToken?: string;
-  expiration?: Date;
-}
 
 export interface AwsProfile {
   /** Unset when nobody named one, and `default` applies. */
@@ -52,7 +46,7 @@ export function awsProfile({ env, cwd, settings }: Caller, chosen?: string): Aws
     name,
     values,
     services: config.get(`services ${values?.services}`),
-    keys: chosen ? undefined : keysIn(env),
+    keys: chosen ? undefined : keysOf(env.AWS_ACCESS_KEY_ID, env.AWS_SECRET_ACCESS_KEY, env.AWS_SESSION_TOKEN),
     files,
   };
 }
@@ -74,8 +68,7 @@ export function givesCredentials(profile?: Section): boolean {
   return CREDENTIAL_KEYS.some((key) => profile?.[key]);
 }
 
-function keysIn(env: Env): AwsCredentials | undefined {
-  const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey, AWS_SESSION_TOKEN: token } = env;
+export function keysOf(accessKeyId?: string, secretAccessKey?: string, token?: string): AwsCredentials | undefined {
   return accessKeyId && secretAccessKey
     ? { accessKeyId, secretAccessKey, sessionToken: token || undefined }
     : undefined;
@@ -104,7 +97,7 @@ function readSections(path: string): Map<string, Section> {
       sections.set(title, section);
       parent = "";
     } else if (equals > 0) {
-      const key = text.slice(0, equals).trim();
+      const key = text.slice(0, equals).trim().toLowerCase();
       const value = text.slice(equals + 1).trim();
       if (!value || !/^\s/.test(line)) parent = value ? "" : `${key}.`;
       if (value) section[parent + key] = value;

@@ -1,14 +1,9 @@
 import { messageOf, UserError } from "../lib/errors.ts";
 import type { Caller } from "../settings/caller.ts";
 import { homeOf } from "../settings/locations.ts";
+import type { AwsCredentials } from "./aws-chain.ts";
 import { type AwsRequestHandler, awsRequestHandler } from "./aws-http.ts";
-import {
-  type AwsCredentials,
-  type AwsProfile,
-  awsProfile,
-  checkProfileExists,
-  givesCredentials,
-} from "./aws-profile.ts";
+import { type AwsProfile, awsProfile, checkProfileExists, givesCredentials, keysOf } from "./aws-profile.ts";
 import { send } from "./http.ts";
 
 const DEFAULT_REGION = "us-west-2";
@@ -22,7 +17,7 @@ interface AwsTarget {
 }
 
 /** It gives every option that the SDK would otherwise take from the host's own variables and files. */
-interface AwsClientConfig {
+export interface AwsClientConfig {
   region: string;
   endpoint?: string;
   /** The client calls it again shortly before the credentials expire. */
@@ -80,6 +75,9 @@ async function findCredentials({ env }: Caller, profile: AwsProfile, region: str
   const { name, values, keys, files } = profile;
   if (keys) return keys;
   checkProfileExists(profile);
+  // Plain keys need no chain, and the SDK misses those whose names are in capitals, which the AWS CLI takes.
+  const stored = keysOf(values?.aws_access_key_id, values?.aws_secret_access_key, values?.aws_session_token);
+  if (stored && !values?.role_arn) return stored;
   const { runCredentialChain } = await import("./aws-chain.ts");
   const variables = { ...env, ...files, HOME: homeOf(env), AWS_PROFILE: name ?? "" };
   try {

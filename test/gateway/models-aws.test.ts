@@ -31,6 +31,24 @@ test("an agent's profile and region win over the caller's keys, and those over A
   await expect(open(caller, { aws_region: "example.com/" })).rejects.toThrow("not an AWS region");
 });
 
+test("keys are read as the AWS CLI reads them", async () => {
+  const { caller, signers } = await bedrockWith((key) => [
+    {},
+    {
+      ".aws/credentials": `\uFEFF; mine\r\n[default]\r\nAWS_ACCESS_KEY_ID=${key}-pasted\r\nAWS_SECRET_ACCESS_KEY=s=\r\n`,
+    },
+  ]);
+  await (await open(caller)).call();
+  expect(signers()).toEqual(["pasted in us-west-2"]);
+});
+
+test("a session token that AWS quotes back is not shown", async () => {
+  const { server, call } = await setUp("bedrock");
+  const message = "The Canonical String should have been 'POST\nx-amz-security-token:FwoGZXIvYXdz\n'";
+  server.respond(() => ({ status: 403, message }));
+  await expect(call()).rejects.toThrow("x-amz-security-token:[redacted] ");
+});
+
 test("a Bedrock API key needs no other credentials", async () => {
   const { caller, server } = await bedrockWith((key) => [{ AWS_BEARER_TOKEN_BEDROCK: key }]);
   await (await open(caller)).call();

@@ -1,4 +1,4 @@
-import { demand, halves, imageOf, type Json, sse, type Wire } from "./wire.ts";
+import { deltasOf, demand, imageOf, type Json, sse, type Wire } from "./wire.ts";
 
 const ERROR_TYPES: Record<number, string> = {
   400: "invalid_request_error",
@@ -67,7 +67,7 @@ export const anthropic: Wire = {
       blocks.push([{ type: "text", text: "" }, ...pieces.map((text) => ({ type: "text_delta", text }))]);
     }
     for (const { id, name, json } of calls) {
-      const deltas = halves(json).map((partial_json) => ({ type: "input_json_delta", partial_json }));
+      const deltas = deltasOf(json).map((partial_json) => ({ type: "input_json_delta", partial_json }));
       blocks.push([{ type: "tool_use", id, name, input: {} }, ...deltas]);
     }
     const opening = {

@@ -1,5 +1,5 @@
 import { EventStreamCodec } from "@smithy/eventstream-codec";
-import { demand, halves, type Json, type Wire } from "./wire.ts";
+import { deltasOf, demand, type Json, type Wire } from "./wire.ts";
 
 const ERROR_TYPES: Record<number, string> = {
   400: "ValidationException",
@@ -80,7 +80,7 @@ export const bedrock: Wire = {
     if (redacted) blocks.push({ deltas: [{ reasoningContent: { redactedContent: redacted } }] });
     if (pieces.length > 0) blocks.push({ deltas: pieces.map((text) => ({ text })) });
     for (const { id, name, json } of calls) {
-      const deltas = halves(json).map((input) => ({ toolUse: { input } }));
+      const deltas = deltasOf(json).map((input) => ({ toolUse: { input } }));
       blocks.push({ start: { toolUse: { toolUseId: id, name } }, deltas });
     }
     const end = calls.length > 0 ? "tool_use" : "end_turn";

@@ -11,7 +11,16 @@ import { openai } from "./openai.ts";
 import { openaiResponses } from "./openai-responses.ts";
 import { defaultScript, type ToolCall } from "./script.ts";
 import { checkPrompt } from "./validity.ts";
-import { type Json, type Output, type Prompt, type Provider, signatureOf, type Usage, type Wire } from "./wire.ts";
+import {
+  deltasOf,
+  type Json,
+  type Output,
+  type Prompt,
+  type Provider,
+  signatureOf,
+  type Usage,
+  type Wire,
+} from "./wire.ts";
 
 export type { Provider };
 
@@ -167,7 +176,7 @@ function outputOf(reply: Reply, { provider, body }: RecordedRequest): Output {
   return {
     reasoning: reply.reasoning ? { text: reply.reasoning, signature: signatureOf(provider) } : undefined,
     redacted: reply.redactedReasoning,
-    pieces: reply.chunkDelayMs ? (text.match(/\s*\S+\s*|\s+/g) ?? []) : text ? [text] : [],
+    pieces: reply.chunkDelayMs ? (text.match(/\s*\S+\s*|\s+/g) ?? []) : deltasOf(text, text.length),
     calls,
     stop: isCut ? "max_tokens" : (reply.stop ?? "end"),
     usage: {

@@ -1,5 +1,5 @@
 import { openai, partsOf, resultOf } from "./openai.ts";
-import { halves, type Json, joinTurns, sse, type Wire } from "./wire.ts";
+import { deltasOf, type Json, joinTurns, sse, type Wire } from "./wire.ts";
 
 const event = (type: string, data: Json) => sse({ type: `response.${type}`, ...data }, `response.${type}`);
 
@@ -36,7 +36,7 @@ export const openaiResponses: Wire = {
       ...pieces.map((delta) => event("output_text.delta", { item_id: "msg_1", delta })),
       ...calls.flatMap(({ id, name, json }, index) => [
         event("output_item.added", { item: { type: "function_call", id: `fc_${index}`, call_id: id, name } }),
-        ...halves(json).map((delta) => event("function_call_arguments.delta", { item_id: `fc_${index}`, delta })),
+        ...deltasOf(json).map((delta) => event("function_call_arguments.delta", { item_id: `fc_${index}`, delta })),
       ]),
       event(stop === "end" ? "completed" : "incomplete", { response }),
     ];

@@ -1,4 +1,4 @@
-import { demand, halves, imageOf, type Json, joinTurns, sse, type Wire } from "./wire.ts";
+import { deltasOf, demand, imageOf, type Json, joinTurns, sse, type Wire } from "./wire.ts";
 
 const chunk = (delta: Json, finish_reason: string | null = null) =>
   sse({ id: "chatcmpl-1", object: "chat.completion.chunk", choices: [{ index: 0, delta, finish_reason }] });
@@ -74,7 +74,7 @@ export const openai: Wire = {
       ...pieces.map((content) => chunk({ content })),
       ...calls.flatMap(({ id, name, json }, index) => [
         chunk({ tool_calls: [{ index, id, type: "function", function: { name, arguments: "" } }] }),
-        ...halves(json).map((part) => chunk({ tool_calls: [{ index, function: { arguments: part } }] })),
+        ...deltasOf(json).map((part) => chunk({ tool_calls: [{ index, function: { arguments: part } }] })),
       ]),
       `${finish}${sse({ choices: [], usage: counts })}data: [DONE]\n\n`,
     ];

@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
+import type { Usage as PricedUsage } from "../../../src/gateway/models/model.ts";
 import type { Message, ToolSpec } from "../../../src/protocol/conversation.ts";
 
 export type Provider = "bedrock" | "anthropic" | "openai" | "google";
@@ -10,13 +11,8 @@ export interface Prompt {
   tools: ToolSpec[];
 }
 
-/** Counts that do not overlap. Each wire adds them up by its provider's convention. */
-export interface Usage {
-  input_tokens: number;
-  output_tokens: number;
-  cache_read_tokens: number;
-  cache_write_tokens: number;
-}
+/** Each wire adds these up by its provider's convention. */
+export type Usage = Omit<PricedUsage, "cost_usd">;
 
 /** A reply that is ready to be framed. */
 export interface Output {
@@ -91,6 +87,10 @@ export function joinTurns(turns: Json[]): Message[] {
   return joined.map(({ role, content }) => ({ role, content: attachImages(content) }));
 }
 
-export function halves(text: string): string[] {
-  return [text.slice(0, text.length / 2), text.slice(text.length / 2)];
+/** Providers send small events, and the time that their SDKs take for one grows with the square of its size. */
+export function deltasOf(text: string, size = Math.ceil(text.length / 2)): string[] {
+  const step = Math.min(size, 16_384);
+  const deltas: string[] = [];
+  for (let start = 0; start < text.length; start += step) deltas.push(text.slice(start, start + step));
+  return deltas;
 }

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { DockerEngine } from "../engines/docker/docker-engine.ts";
@@ -7,7 +6,7 @@ import { hasCode, UserError } from "../lib/errors.ts";
 import type { Caller } from "../settings/caller.ts";
 import { defaultDataDir } from "../settings/locations.ts";
 import { type AgentImageRequest, ensureAgentImage, POD_USER } from "./agent-image.ts";
-import { hostUser, IDLE_COMMAND, isDocker, memoryBytes } from "./runtime.ts";
+import { digest, hostUser, IDLE_COMMAND, isDocker, memoryBytes } from "./runtime.ts";
 
 /** Its value is the agent's id. */
 export const AGENT_LABEL = "csa.agent";
@@ -98,8 +97,4 @@ async function ensureNetwork(engine: DockerEngine, network: string): Promise<voi
   await engine.networks.create(network).catch((error) => {
     if (!hasCode(error, "conflict")) throw error;
   });
-}
-
-function digest(value: unknown): string {
-  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 10);
 }

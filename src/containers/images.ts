@@ -1,11 +1,9 @@
-import { createHash } from "node:crypto";
+import { abortable } from "../lib/async.ts";
+import { digest } from "./runtime.ts";
 import type { DockerEngine } from "../engines/docker/docker-engine.ts";
 import type { BuildContext } from "../engines/docker/image-store.ts";
 import { UserError } from "../lib/errors.ts";
 import type { Env } from "../settings/locations.ts";
-
-/** Its value is the definition's name. */
-export const DEFINITION_LABEL = "csa.definition";
 
 export interface ImageDefinition {
   name: string;
@@ -35,6 +33,10 @@ interface Work {
 /** The engines pass these to a build's commands and keep them out of the image and its history. */
 const PROXY_VARIABLE = /^(https?|all|no)_proxy$/i;
 
+export function repositoryOf(name: string): string {
+  return `localhost/csa/${name}`;
+}
+
 /** Builds and pulls images, each once however many callers wait for it. */
 export class Images {
   private readonly running = new Map<string, Work>();
@@ -43,8 +45,7 @@ export class Images {
 
   /** The tag holds the definition's hash, so a changed definition is another image. */
   tagOf(engine: DockerEngine, { name, context }: ImageDefinition): string {
-    const hash = createHash("sha256").update(JSON.stringify([engine.owner, context]));
-    return `localhost/csa/${name}:${hash.digest("hex").slice(0, 16)}`;
+    return `${repositoryOf(name)}:${digest([engine.owner, context])}`;
   }
 
   /** `fresh` builds again, from newly pulled bases and with no cached step. */
@@ -64,8 +65,7 @@ export class Images {
         await this.pull(engine, base, { env: waiter.env, onProgress: report }, fresh);
       const proxies = Object.entries(waiter.env).filter(([name, value]) => value && PROXY_VARIABLE.test(name));
       const buildArgs = Object.fromEntries(proxies) as Record<string, string>;
-      const labels = { [DEFINITION_LABEL]: definition.name };
-      await engine.images.build(image, definition.context, { labels, fresh, buildArgs }, report);
+      await engine.images.build(image, definition.context, { fresh, buildArgs }, report);
     });
     return { image, cached: false };
   }
@@ -97,15 +97,11 @@ export class Images {
     const key = `${engine.endpoint} ${image}`;
     const work = this.running.get(key) ?? this.begin(key, image, task);
     const listener = (text: string) => onProgress?.(text);
-    const left = Promise.withResolvers<never>();
-    const leave = () => left.reject(signal?.reason);
     work.listeners.add(listener);
-    signal?.addEventListener("abort", leave);
     try {
-      await Promise.race([work.done, left.promise]);
+      await (signal ? abortable(work.done, signal) : work.done);
     } finally {
       work.listeners.delete(listener);
-      signal?.removeEventListener("abort", leave);
     }
   }
 

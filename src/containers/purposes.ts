@@ -11,7 +11,7 @@ interface Recipe {
   steps: string[];
 }
 
-const BASICS = { git: "git", curl: "curl", ssh: "openssh-client", ps: "procps", make: "make" };
+const BASICS = { git: "git", curl: "curl", ssh: "openssh-client", ps: "procps", make: "make", gh: "gh" };
 const COMPILER = { ...BASICS, cc: "build-essential", "pkg-config": "pkg-config" };
 
 export const INSTALL_UV = `RUN command -v uv || { \\
@@ -23,8 +23,8 @@ const PYTHON: Recipe = {
   programs: { ...BASICS, python3: "python3" },
   steps: [
     INSTALL_UV,
-    // The seed is pip. It comes from the network, and uv serves without it.
-    "RUN (UV_HTTP_RETRIES=0 uv venv --seed /opt/venv || uv venv --clear /opt/venv) && chmod -R a+rwX /opt/venv",
+    // Python's own venv has pip in it. Debian's Python cannot make one.
+    "RUN (python3 -m venv /opt/venv || uv venv --clear /opt/venv) && chmod -R a+rwX /opt/venv",
     "ENV VIRTUAL_ENV=/opt/venv UV_PROJECT_ENVIRONMENT=/opt/venv UV_LINK_MODE=copy PATH=/opt/venv/bin:$PATH",
   ],
 };
@@ -57,9 +57,11 @@ const RECIPES = {
 /** The purposes that have an image of their own. `try-repo` picks one of them. */
 export type ImagePurpose = keyof typeof RECIPES;
 
+export const IMAGE_PURPOSES = Object.keys(RECIPES) as ImagePurpose[];
+
 export function imagePurpose(purpose: string): ImagePurpose {
   if (Object.hasOwn(RECIPES, purpose)) return purpose as ImagePurpose;
-  throw new UserError("invalid", `The purpose "${purpose}" has no image. Use ${Object.keys(RECIPES).join(", ")}.`);
+  throw new UserError("invalid", `The purpose "${purpose}" has no image. Use ${IMAGE_PURPOSES.join(", ")}.`);
 }
 
 export function purposeDefinition(

@@ -1,4 +1,5 @@
 // What agents' containers and the `containers` tool's have in common.
+import { createHash } from "node:crypto";
 import type { DockerEngine } from "../engines/docker/docker-engine.ts";
 import type { Engine } from "../engines/engine.ts";
 import { UserError } from "../lib/errors.ts";
@@ -24,4 +25,9 @@ export function memoryBytes(size: string): number {
   const bytes = Math.round(Number(amount) * 1024 ** " kmgt".indexOf(unit));
   if (bytes >= MIN_MEMORY_BYTES) return bytes;
   throw new UserError("invalid", `The memory limit "${size}" is not a size of at least 6m, such as 512m or 4g.`);
+}
+
+/** A short hash, for names and labels. */
+export function digest(value: unknown): string {
+  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 10);
 }

@@ -26,7 +26,6 @@ export interface DockerContainer extends Container {
 
 export interface DockerDetails extends DockerContainer {
   startedAt: string;
-  env: string[];
 }
 
 /** Docker, and Podman through its Docker-compatible API. */
@@ -106,7 +105,6 @@ export class DockerEngine implements Engine {
       exitReason: exitReason(State),
       status: State.Status,
       startedAt: State.StartedAt,
-      env: Config.Env ?? [],
       ports: Object.entries(NetworkSettings.Ports ?? {}).flatMap(([port, bindings]) =>
         (bindings ?? []).map(({ HostIp, HostPort }) => `${HostIp}:${HostPort}->${port}`),
       ),
@@ -183,7 +181,7 @@ export class DockerEngine implements Engine {
     return this.api.call(`${action} the container ${name}`, (docker) => request(docker.getContainer(id)));
   }
 
-  private async existing(name: string): Promise<Container> {
+  async existing(name: string): Promise<DockerDetails> {
     const found = await this.inspect(name);
     if (!found) throw new UserError("not_found", `There is no container named ${name}.`);
     return found;

@@ -39,7 +39,7 @@ export class ImageStore {
   async build(
     tag: string,
     context: BuildContext,
-    options: { labels: Labels; fresh: boolean; buildArgs: Record<string, string> },
+    options: { fresh: boolean; buildArgs: Record<string, string> },
     onLine: OnLine,
   ): Promise<void> {
     const tar = pack();
@@ -48,7 +48,7 @@ export class ImageStore {
     await this.api.call(`build the image ${tag}`, async (docker) => {
       const output = await docker.buildImage(tar as unknown as NodeJS.ReadableStream, {
         t: tag,
-        labels: { ...options.labels, [OWNER_LABEL]: this.owner },
+        labels: { [OWNER_LABEL]: this.owner },
         buildargs: options.buildArgs,
         nocache: options.fresh,
         forcerm: true,

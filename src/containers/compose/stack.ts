@@ -1,0 +1,109 @@
+// The Compose services beside a container. Compose reads and starts them; they are found and removed by label.
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { parseDocument } from "yaml";
+import type { DockerEngine } from "../../engines/docker/docker-engine.ts";
+import type { Container } from "../../engines/engine.ts";
+import { clientFolder } from "../../engines/docker/client-config.ts";
+import { messageOf, UserError } from "../../lib/errors.ts";
+import { readText } from "../../lib/files.ts";
+import type { Env } from "../../settings/locations.ts";
+import type { Context } from "../context.ts";
+import { runProgram } from "../program.ts";
+import { digest } from "../runtime.ts";
+import type { CreateRequest, Result } from "../schema.ts";
+import { harden, type Project, refuse } from "./harden.ts";
+
+/** Its value is the name of the container that the service or network belongs to. */
+const STACK_LABEL = "csa.stack";
+const PROGRAMS = [["docker", "compose"], ["docker-compose"]];
+/** All that Compose gets of the user's variables. A key that it interpolated would show in `inspect`. */
+const NEEDED_VARIABLES = /^(PATH|HOME|USERPROFILE|SYSTEMROOT|SSH_AUTH_SOCK|DOCKER_(TLS_VERIFY|CERT_PATH))$/i;
+const MAX_SERVICES = 50;
+
+export interface Stack {
+  command: string[];
+  folder: string;
+  env: Env;
+  project: Project;
+}
+
+export async function planStack(name: string, request: CreateRequest, context: Context): Promise<Stack | undefined> {
+  const { engine, caller, policy, signal } = context;
+  const { compose_file, compose_content } = request;
+  if (!compose_file && !compose_content) return undefined;
+  const file = compose_file && policy.path(compose_file, "read");
+  const folder = file ? dirname(file) : caller.cwd;
+  if (existsSync(join(folder, ".env"))) policy.path(join(folder, ".env"), "read");
+  // Compose's errors quote what it reads, so it reads nothing that is not approved.
+  if (file || existsSync(join(folder, ".env"))) policy.enforce();
+  const input = file ? readText(file, "Compose file") : (compose_content as string);
+  // An included file is merged in with its variables already read, out of the policy's sight.
+  if (parseDocument(input, { merge: true }).toJS({ maxAliasCount: 1000 })?.include) refuse("include");
+
+  const env = {
+    ...Object.fromEntries(Object.entries(caller.env).filter(([variable]) => NEEDED_VARIABLES.test(variable))),
+    DOCKER_CONFIG: clientFolder(caller.env),
+    DOCKER_HOST: engine.endpoint,
+  };
+  const project = `${name.toLowerCase().replaceAll(".", "_")}-${digest([engine.owner, name])}`;
+  const command = [...(await findCompose(env, folder)), "-p", project, "--project-directory", folder, "-f", "-"];
+  const resolved = await runProgram([...command, "config", "--no-env-resolution", "--format", "json"], {
+    // The request's variables are for interpolation. Those that steer programs stay as they are.
+    env: { ...Object.fromEntries(Object.entries(request.env ?? {}).filter(([key]) => isInert(key))), ...env },
+    cwd: folder,
+    input,
+    signal,
+  }).catch((error) => {
+    const old = /unknown flag/.test(messageOf(error)) ? " Compose 2.35 or newer is needed." : "";
+    throw new UserError("invalid", `Compose cannot read the file: ${messageOf(error)}${old}`);
+  });
+
+  const stack: Stack = { command, folder, env, project: JSON.parse(resolved) };
+  const count = Object.keys(stack.project.services ?? {}).length;
+  if (count === 0 || count > MAX_SERVICES) {
+    throw new UserError("invalid", `The Compose file has ${count} services. It needs 1 to ${MAX_SERVICES}.`);
+  }
+  await harden(stack.project, { [STACK_LABEL]: name }, context);
+  return stack;
+}
+
+/** Starts the services, and joins the container to their networks so that it reaches them by name. */
+export async function startStack(stack: Stack, container: Container, context: Context): Promise<string> {
+  const { engine, signal, progress } = context;
+  const { command, folder: cwd, env, project } = stack;
+  const input = JSON.stringify(project);
+  await runProgram([...command, "up", "--detach"], { env, cwd, input, signal, onLine: progress });
+  for (const network of await engine.networks.list({ [STACK_LABEL]: container.name })) {
+    await engine.networks.join(network, container.id);
+  }
+  return Object.keys(project.services ?? {}).join(", ");
+}
+
+export async function stackServices(engine: DockerEngine, name: string): Promise<Result["compose_services"]> {
+  return (await engine.list({ [STACK_LABEL]: name })).map(({ labels, status, image, ports }) => ({
+    name: labels["com.docker.compose.service"] ?? "",
+    status,
+    image,
+    ports,
+  }));
+}
+
+/** Named volumes stay, as after `docker compose down`, and a stack of the same name gets them back. */
+export async function removeStack(engine: DockerEngine, name: string, graceSeconds: number): Promise<void> {
+  const services = await engine.list({ [STACK_LABEL]: name });
+  await Promise.all(services.map((service) => engine.stop(service.name, graceSeconds).then(() => engine.remove(service.name))));
+  for (const network of await engine.networks.list({ [STACK_LABEL]: name })) await engine.networks.remove(network);
+}
+
+/** Compose runs on this machine, where a variable such as LD_PRELOAD would run a container's code. */
+function isInert(variable: string): boolean {
+  return !/^(LD|DYLD|DOCKER|COMPOSE|BUILDX|BUILDKIT|GIT|SSH|XDG|OTEL|GCONV|GLIBC|BASH|PYTHON)|^(ENV|PATH|HOME)$/i.test(variable);
+}
+
+async function findCompose(env: Env, cwd: string): Promise<string[]> {
+  for (const program of PROGRAMS) {
+    if (await runProgram([...program, "version"], { env, cwd }).catch(() => "")) return program;
+  }
+  throw new UserError("invalid", "Neither `docker compose` nor `docker-compose` works here. Install Docker Compose.");
+}

@@ -18,7 +18,14 @@ import { Policy } from "./policy.ts";
 import { preflight } from "./preflight.ts";
 import { clearCache } from "./purpose-cache.ts";
 import { isDocker } from "./runtime.ts";
-import { type ContainersInput, type CreateRequest, type OperationName, type Request, type Result, requestOf } from "./schema.ts";
+import {
+  type ContainersInput,
+  type CreateRequest,
+  type OperationName,
+  type Request,
+  type Result,
+  requestOf,
+} from "./schema.ts";
 import type { Session } from "./shell/session.ts";
 import { Sessions } from "./shell/sessions.ts";
 import { findSnapshot, takeSnapshot } from "./snapshots.ts";
@@ -53,7 +60,10 @@ export class Containers {
     const request = requestOf(input);
     if (operation === "preflight") return preflight(() => this.engineFor(caller));
     const engine = await this.engineFor(caller);
-    const policy = new Policy(caller, [this.parts.dataDir, ...(/^unix:\/\/(.*)/.exec(engine.endpoint)?.slice(1) ?? [])]);
+    const policy = new Policy(caller, [
+      this.parts.dataDir,
+      ...(/^unix:\/\/(.*)/.exec(engine.endpoint)?.slice(1) ?? []),
+    ]);
     // Progress keeps many clients waiting past their timeout.
     const heartbeat = setInterval(() => progress(`${operation} is still running.`), HEARTBEAT_MS);
     try {
@@ -71,7 +81,8 @@ export class Containers {
 
   private readonly handlers: { [Name in Exclude<OperationName, "preflight">]: Handler<Name> } = {
     create: (request, context) => this.create(request, context),
-    restore: async (request, context) => this.create(request, context, await findSnapshot(context.engine, request.snapshot)),
+    restore: async (request, context) =>
+      this.create(request, context, await findSnapshot(context.engine, request.snapshot)),
     list: (_, context) => this.list(context),
     status: (request, context) => this.status(request, context),
     destroy: ({ container, force }, context) => this.destroy(container, force, context),
@@ -138,7 +149,12 @@ export class Containers {
   private async list({ engine }: Context): Promise<Result> {
     const { pending } = this.creations;
     const made = (await listDevContainers(engine)).filter(({ name }) => !pending.has(name));
-    const coming = [...pending.values()].map(({ plan }) => ({ ...plan.spec, image: plan.image ?? "", status: "creating", ports: [] }));
+    const coming = [...pending.values()].map(({ plan }) => ({
+      ...plan.spec,
+      image: plan.image ?? "",
+      status: "creating",
+      ports: [],
+    }));
     const containers = [...coming, ...made].map((container) => {
       const { name, status, image, ports } = container;
       const { purpose, persistent } = metadataOf(container);
@@ -153,11 +169,15 @@ export class Containers {
     if (creation && !(await this.creations.wait(creation, timeout, context))) return stillCreating(creation);
     const made = this.creations.recall(name);
     const container = await find(engine, name).catch((error) => {
-      throw made?.error && !made.container_id ? new UserError("not_found", `${name} was not created. ${made.error}`) : error;
+      throw made?.error && !made.container_id
+        ? new UserError("not_found", `${name} was not created. ${made.error}`)
+        : error;
     });
     const metadata = metadataOf(container);
     return {
-      ...(made?.container_id === container.id ? made : { error: "Its set-up was interrupted. Destroy it and create it again." }),
+      ...(made?.container_id === container.id
+        ? made
+        : { error: "Its set-up was interrupted. Destroy it and create it again." }),
       container: name,
       running: container.running,
       status: container.status,
@@ -181,18 +201,27 @@ export class Containers {
     const stack = container && metadataOf(container).compose;
     if (stack) await removeStack(engine, name, grace);
     this.creations.forget(name);
-    return { success: true, container: name, detail: stack ? "Removed, with its services. Named volumes stay." : "Removed." };
+    return {
+      success: true,
+      container: name,
+      detail: stack ? "Removed, with its services. Named volumes stay." : "Removed.",
+    };
   }
 
   private async destroyAll(confirm: boolean | undefined, context: Context): Promise<Result> {
-    if (!confirm) throw new UserError("invalid", "destroy_all removes every container that is not persistent. Pass confirm.");
+    if (!confirm)
+      throw new UserError("invalid", "destroy_all removes every container that is not persistent. Pass confirm.");
     const { containers = [] } = await this.list(context);
     const names = containers.flatMap(({ name, persistent }) => (persistent ? [] : name)).sort();
     if (names.length > 0) context.policy.require("destroy_all", `destroy ${names.join(", ")}`);
     context.policy.enforce();
     const results = await Promise.all(
       names.map((container) =>
-        this.destroy(container, false, context).catch((error) => ({ success: false, container, detail: messageOf(error) })),
+        this.destroy(container, false, context).catch((error) => ({
+          success: false,
+          container,
+          detail: messageOf(error),
+        })),
       ),
     );
     return { destroyed: results.filter(({ success }) => success).length, results };
@@ -208,7 +237,10 @@ export class Containers {
 async function find(engine: DockerEngine, name: string): Promise<DockerDetails> {
   const container = await engine.inspect(name);
   if (container && isDevContainer(container)) return container;
-  throw new UserError("not_found", `The containers tool has no container named ${name}. The operation list shows them.`);
+  throw new UserError(
+    "not_found",
+    `The containers tool has no container named ${name}. The operation list shows them.`,
+  );
 }
 
 function stillCreating({ plan, detail }: Creation): Result {

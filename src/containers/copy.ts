@@ -3,7 +3,7 @@ import { lstatSync, statSync } from "node:fs";
 import { mkdir, mkdtemp, readdir, rename, rm, symlink } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, posix, resolve } from "node:path";
 import { addAbortSignal, Readable } from "node:stream";
-import { create, extract } from "tar";
+import { create, extract, type ReadEntry } from "tar";
 import { messageOf, UserError } from "../lib/errors.ts";
 import { isWithin, realPath } from "../lib/paths.ts";
 import type { Context } from "./context.ts";
@@ -84,7 +84,7 @@ async function unpack(input: Readable, staging: string, top: string): Promise<st
     input,
     cwd: staging,
     preserveOwner: false,
-    onwarn: (_code, message, { entry }) => skipped.push(`${entry?.path} (${message})`),
+    onwarn: (_code, message, { entry }) => skipped.push(`${(entry as ReadEntry | undefined)?.path} (${message})`),
     // Links are made last. The library would rewrite absolute ones and refuse a link to a link.
     filter: (path, { type, linkpath }) => type !== "SymbolicLink" || !links.push({ path, target: linkpath ?? "" }),
   });
@@ -92,7 +92,10 @@ async function unpack(input: Readable, staging: string, top: string): Promise<st
     const link = resolve(staging, path);
     if (link === join(staging, top)) throw new Error(`it is a link to ${target}. Copy that instead`);
     // After a name, `..` could climb out of wherever another link leads.
-    const climbsLate = target.replace(/^(\.\.?(\/|$))*/, "").split(/[/\\]/).includes("..");
+    const climbsLate = target
+      .replace(/^(\.\.?(\/|$))*/, "")
+      .split(/[/\\]/)
+      .includes("..");
     const plain = !isAbsolute(target) && !climbsLate && realPath(dirname(link)) === dirname(link);
     const inside = [link, resolve(dirname(link), target)].every((each) => isWithin(each, join(staging, top)));
     if (plain && inside) await symlink(target, link);

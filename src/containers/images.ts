@@ -1,9 +1,9 @@
-import { abortable } from "../lib/async.ts";
-import { digest } from "./runtime.ts";
 import type { DockerEngine } from "../engines/docker/docker-engine.ts";
 import type { BuildContext } from "../engines/docker/image-store.ts";
+import { abortable } from "../lib/async.ts";
 import { UserError } from "../lib/errors.ts";
 import type { Env } from "../settings/locations.ts";
+import { digest } from "./runtime.ts";
 
 export interface ImageDefinition {
   name: string;

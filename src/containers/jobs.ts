@@ -48,7 +48,10 @@ tail -c ${KEPT_BYTES / 4} log`;
     job_id: id,
     running: state === "running",
     exit_code: /^\d+$/.test(state) ? Number(state) : null,
-    output: log.split(/(?<=\n)/).slice(-LINES).join(""),
+    output: log
+      .split(/(?<=\n)/)
+      .slice(-LINES)
+      .join(""),
     ...(state === "lost" && { detail: "The job left no exit code: it was killed, or the container restarted." }),
   };
 }

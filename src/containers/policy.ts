@@ -45,7 +45,9 @@ export class Policy {
     const { env, settings } = this.caller;
     const home = resolveLinks(homeOf(env));
     // A home such as /root or /var/lib/jenkins holds ordinary projects, like any other.
-    const system = SYSTEM_FOLDERS.map(resolveLinks).filter((folder) => !(isWithin(home, folder) && isWithin(real, home)));
+    const system = SYSTEM_FOLDERS.map(resolveLinks).filter(
+      (folder) => !(isWithin(home, folder) && isWithin(real, home)),
+    );
     this.sensitive ??= [
       ...IN_HOME.map((name) => join(home, name)),
       ...[env.SSH_AUTH_SOCK, env.XDG_CONFIG_HOME, env.DOCKER_CONFIG].filter((path) => path?.startsWith("/")),

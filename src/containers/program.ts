@@ -26,7 +26,13 @@ export async function runProgram([program, ...args]: string[], options: ProgramO
   });
   child.stderr.setEncoding("utf8").on("data", (text: string) => {
     stderr = (stderr + text).slice(-SHOWN_IN_ERRORS);
-    if (text.trim()) onLine?.(text.trim().split(/[\r\n]+/).at(-1) as string);
+    if (text.trim())
+      onLine?.(
+        text
+          .trim()
+          .split(/[\r\n]+/)
+          .at(-1) as string,
+      );
   });
   const [code] = await once(child, "close").catch((cause) => {
     if (!hasCode(cause, "ENOENT")) throw cause;

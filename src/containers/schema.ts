@@ -26,7 +26,9 @@ const createFields = {
   purpose: z.enum(PURPOSES),
   repo_url: text.describe("The repository for try-repo."),
   workdir: absolute.describe("Default /workspace."),
-  mount_cwd: z.boolean().describe("Mount the current directory at workdir. Default true, except for try-repo and clean."),
+  mount_cwd: z
+    .boolean()
+    .describe("Mount the current directory at workdir. Default true, except for try-repo and clean."),
   mounts: many(z.strictObject({ host: text, container: absolute, mode: z.enum(["ro", "rw"]).optional() })),
   ports: many(z.strictObject({ host: port.optional(), container: port, protocol: z.enum(["tcp", "udp"]).optional() })),
   env: z.record(variable, bounded(100_000)),
@@ -63,7 +65,10 @@ const createFields = {
 const fields = {
   container: name,
   command,
-  timeout: z.number().positive().describe("Seconds. exec: until killed (300). create, restore, status: to wait for set-up."),
+  timeout: z
+    .number()
+    .positive()
+    .describe("Seconds. exec: until killed (300). create, restore, status: to wait for set-up."),
   as_root: z.boolean(),
   job_id: z.string().regex(/^[0-9a-f]+$/, "is not an id from exec_background"),
   health_command: command,
@@ -79,7 +84,10 @@ const fields = {
 
 type Field = keyof typeof fields;
 
-function takes<Needed extends Field = never, Optional extends Field = never>(needed: Needed[], optional: Optional[] = []) {
+function takes<Needed extends Field = never, Optional extends Field = never>(
+  needed: Needed[],
+  optional: Optional[] = [],
+) {
   const shape = Object.fromEntries([
     ...needed.map((key) => [key, fields[key]]),
     ...optional.map((key) => [key, fields[key].optional()]),
@@ -129,7 +137,10 @@ export function requestOf({ operation, ...given }: ContainersInput): Request<Ope
   const stray = Object.entries(given).filter(([key, value]) => !(key in shape) && !blank(value));
   if (stray.length === 0) return parse(requests[operation], given, `input for ${operation}`);
   const allowed = Object.keys(shape).join(", ") || "no input";
-  throw new UserError("invalid", `${operation} does not take ${stray.map(([key]) => key).join(", ")}. It takes ${allowed}.`);
+  throw new UserError(
+    "invalid",
+    `${operation} does not take ${stray.map(([key]) => key).join(", ")}. It takes ${allowed}.`,
+  );
 }
 
 const step = z.object({

@@ -11,14 +11,14 @@ const SECRET_NAME = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL/i;
 
 const repoOf = (engine: DockerEngine) => repositoryOf(`snapshot-${engine.owner}`);
 
-export async function takeSnapshot(
-  session: Session,
-  { snapshot, force }: Request<"snapshot">,
-): Promise<Result> {
+export async function takeSnapshot(session: Session, { snapshot, force }: Request<"snapshot">): Promise<Result> {
   const { engine, name, metadata } = session;
   const image = `${repoOf(engine)}:${snapshot}`;
   if (!force && (await engine.images.find(image))) {
-    throw new UserError("conflict", `A snapshot named ${snapshot} exists. Pick another name, or pass force to replace it.`);
+    throw new UserError(
+      "conflict",
+      `A snapshot named ${snapshot} exists. Pick another name, or pass force to replace it.`,
+    );
   }
   await refuseStoredSecrets(session);
 

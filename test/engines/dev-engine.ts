@@ -13,8 +13,8 @@ export function devEngine(args, env = {}) {
 }
 
 /** The variables that lead to a working engine of this kind, also from a scratch HOME. */
-export function engineVariables(kind, env = {}) {
-  const variables = parseEnv(devEngine(["env", kind], env));
+export function engineVariables(kind, env = {}, extras = []) {
+  const variables = parseEnv(devEngine(["env", kind, ...extras], env));
   const current = ["context", "inspect", "--format", "{{.Endpoints.docker.Host}}"];
   variables.DOCKER_HOST ??= execFileSync("docker", current, { encoding: "utf8" }).trim();
   return variables;

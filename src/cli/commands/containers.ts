@@ -21,12 +21,14 @@ function pairs(text: string, earlier: Record<string, string> = {}): Record<strin
 }
 
 function mount(text: string): unknown {
-  const [, host, container, mode] = /^(.+?):(\/.*?)(?::(ro|rw))?$/.exec(text) ?? invalid("Write it as HOST:/PATH[:ro].");
+  const [, host, container, mode] =
+    /^(.+?):(\/.*?)(?::(ro|rw))?$/.exec(text) ?? invalid("Write it as HOST:/PATH[:ro].");
   return { host, container, mode };
 }
 
 function port(text: string): unknown {
-  const [, host, container, protocol] = /^(?:(\d+):)?(\d+)(?:\/(tcp|udp))?$/.exec(text) ?? invalid("Write it as [HOST:]PORT.");
+  const [, host, container, protocol] =
+    /^(?:(\d+):)?(\d+)(?:\/(tcp|udp))?$/.exec(text) ?? invalid("Write it as [HOST:]PORT.");
   return { host: host ? Number(host) : undefined, container: Number(container), protocol };
 }
 
@@ -34,7 +36,8 @@ function invalid(advice: string): never {
   throw new InvalidArgumentError(advice);
 }
 
-const passthrough = (text: string) => (/^(auto|all|none)$/.test(text) ? text : text.split(",").map((name) => name.trim()));
+const passthrough = (text: string) =>
+  /^(auto|all|none)$/.test(text) ? text : text.split(",").map((name) => name.trim());
 const either = (flag: string, description: string): Flag[] => [
   [`--${flag}`, description],
   [`--no-${flag}`, "do not"],
@@ -121,14 +124,17 @@ export function containerCommands(program: Command): void {
     const fields = new Map<string, string>();
     for (const [text, help, parse, field] of flags) {
       const option = new Option(text, help);
-      command.addOption(parse ? option.argParser(parse) : option);
+      command.addOption(parse ? option.argParser(parse as (text: string) => unknown) : option);
       fields.set(option.attributeName(), field ?? option.name().replace(/^no-/, "").replaceAll("-", "_"));
     }
     command.option(...JSON_OPTION).action(async () => {
       const options = command.opts();
       const input = Object.fromEntries([
         ...[...fields].map(([attribute, field]) => [field, options[attribute]]),
-        ...command.registeredArguments.map((argument, index) => [argument.name(), asText(command.processedArgs[index])]),
+        ...command.registeredArguments.map((argument, index) => [
+          argument.name(),
+          asText(command.processedArgs[index]),
+        ]),
       ]);
       const result = await call("containers", { ...input, ...IMPLIED[operation], operation } as ContainersInput);
       if (operation === "exec" && !options.json) relay(result);
@@ -157,11 +163,18 @@ function exitCodeOf({ returncode, timed_out, error, healthy, ready, results }: R
 }
 
 function describe(result: Result): string {
-  const { containers, checks, provisioning_report, compose_services, results, output, metadata, error, ...rest } = result;
+  const { containers, checks, provisioning_report, compose_services, results, output, metadata, error, ...rest } =
+    result;
   if (rest.shell) return rest.command as string;
   if (containers?.length === 0) return "No containers yet. Create one with: csa containers create --purpose python";
   if (containers) {
-    const rows = containers.map((each) => [each.name, each.status, each.purpose ?? "", each.image, each.ports.join(" ")]);
+    const rows = containers.map((each) => [
+      each.name,
+      each.status,
+      each.purpose ?? "",
+      each.image,
+      each.ports.join(" "),
+    ]);
     return table([["NAME", "STATUS", "PURPOSE", "IMAGE", "PORTS"], ...rows]);
   }
   const facts = Object.entries(rest).map(([key, value]) => [key, String(value ?? "")]);

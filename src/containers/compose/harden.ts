@@ -5,7 +5,14 @@ import { UserError } from "../../lib/errors.ts";
 import type { Context } from "../context.ts";
 import { memoryBytes } from "../runtime.ts";
 
-type Part = { name?: string; labels?: Labels; external?: boolean; driver?: string; driver_opts?: object; file?: string };
+type Part = {
+  name?: string;
+  labels?: Labels;
+  external?: boolean;
+  driver?: string;
+  driver_opts?: object;
+  file?: string;
+};
 
 interface Service {
   image?: string;
@@ -130,5 +137,8 @@ function refuseUnknown(values: object, known: Set<string>, place: string): void 
 }
 
 export function refuse(what: string): never {
-  throw new UserError("invalid", `The Compose file cannot be run safely with ${what}. Remove that, or run Compose yourself.`);
+  throw new UserError(
+    "invalid",
+    `The Compose file cannot be run safely with ${what}. Remove that, or run Compose yourself.`,
+  );
 }

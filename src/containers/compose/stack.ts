@@ -2,9 +2,9 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { parseDocument } from "yaml";
+import { clientFolder } from "../../engines/docker/client-config.ts";
 import type { DockerEngine } from "../../engines/docker/docker-engine.ts";
 import type { Container } from "../../engines/engine.ts";
-import { clientFolder } from "../../engines/docker/client-config.ts";
 import { messageOf, UserError } from "../../lib/errors.ts";
 import { readText } from "../../lib/files.ts";
 import type { Env } from "../../settings/locations.ts";
@@ -92,13 +92,17 @@ export async function stackServices(engine: DockerEngine, name: string): Promise
 /** Named volumes stay, as after `docker compose down`, and a stack of the same name gets them back. */
 export async function removeStack(engine: DockerEngine, name: string, graceSeconds: number): Promise<void> {
   const services = await engine.list({ [STACK_LABEL]: name });
-  await Promise.all(services.map((service) => engine.stop(service.name, graceSeconds).then(() => engine.remove(service.name))));
+  await Promise.all(
+    services.map((service) => engine.stop(service.name, graceSeconds).then(() => engine.remove(service.name))),
+  );
   for (const network of await engine.networks.list({ [STACK_LABEL]: name })) await engine.networks.remove(network);
 }
 
 /** Compose runs on this machine, where a variable such as LD_PRELOAD would run a container's code. */
 function isInert(variable: string): boolean {
-  return !/^(LD|DYLD|DOCKER|COMPOSE|BUILDX|BUILDKIT|GIT|SSH|XDG|OTEL|GCONV|GLIBC|BASH|PYTHON)|^(ENV|PATH|HOME)$/i.test(variable);
+  return !/^(LD|DYLD|DOCKER|COMPOSE|BUILDX|BUILDKIT|GIT|SSH|XDG|OTEL|GCONV|GLIBC|BASH|PYTHON)|^(ENV|PATH|HOME)$/i.test(
+    variable,
+  );
 }
 
 async function findCompose(env: Env, cwd: string): Promise<string[]> {

@@ -44,11 +44,16 @@ export async function clone(source: Source, { caller, signal, progress }: Contex
     await git("clone", ...options, ...(branch ? [`--branch=${branch}`] : []), "--", source.url, ".");
     if (source.shown !== source.url) {
       await git("remote", "set-url", "origin", "--", source.shown);
-      await Promise.all(["logs", "FETCH_HEAD"].map((name) => rm(join(folder, ".git", name), { recursive: true, force: true })));
+      await Promise.all(
+        ["logs", "FETCH_HEAD"].map((name) => rm(join(folder, ".git", name), { recursive: true, force: true })),
+      );
     }
     return { folder, [Symbol.asyncDispose]: dispose };
   } catch (error) {
     await dispose();
-    throw new UserError("invalid", `Cannot clone ${source.shown}: ${messageOf(error).replaceAll(source.url, source.shown)}`);
+    throw new UserError(
+      "invalid",
+      `Cannot clone ${source.shown}: ${messageOf(error).replaceAll(source.url, source.shown)}`,
+    );
   }
 }

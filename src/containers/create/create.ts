@@ -14,7 +14,12 @@ import { Provisioner } from "./provision.ts";
 import { runStep, step } from "./report.ts";
 
 /** Makes the planned container. It throws only when it leaves none behind; other failures are in the report. */
-export async function createContainer(plan: Plan, context: Context, images: Images, sessions: Sessions): Promise<Result> {
+export async function createContainer(
+  plan: Plan,
+  context: Context,
+  images: Images,
+  sessions: Sessions,
+): Promise<Result> {
   const { engine, caller, progress, signal } = context;
   const { metadata, stack } = plan;
   const { name } = plan.spec;
@@ -37,7 +42,8 @@ export async function createContainer(plan: Plan, context: Context, images: Imag
       }
       report.push(step("provisioning", "failed", "The container runs, with nothing set up.", messageOf(error)));
     });
-  if (stack) report.push(await runStep("compose", [["services", () => startStack(stack, container, context)]], progress));
+  if (stack)
+    report.push(await runStep("compose", [["services", () => startStack(stack, container, context)]], progress));
   if (session) {
     report.push(...forwarded.steps, ...(await new Provisioner(session, plan, context).run(tried)));
     session.warmUp();

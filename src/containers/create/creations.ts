@@ -31,18 +31,31 @@ export class Creations {
     const before = [...this.pending.keys()];
     const existing = await context.engine.list();
     // Nothing is awaited from here on, so two calls cannot both take a name or the last place.
-    const taken = new Set([...existing.filter(isDevContainer).map((each) => each.name), ...before, ...this.pending.keys()]);
+    const taken = new Set([
+      ...existing.filter(isDevContainer).map((each) => each.name),
+      ...before,
+      ...this.pending.keys(),
+    ]);
     if (taken.has(name) || existing.some((each) => each.name === name)) {
       const state = this.pending.has(name) ? "is being created. Follow it with status" : "exists. Pick another name";
       throw new UserError("conflict", `A container named ${name} ${state}.`);
     }
     const limit = context.caller.settings.max_containers;
     if (taken.size >= limit) {
-      throw new UserError("conflict", `There are ${taken.size} containers, and max_containers is ${limit}. Destroy one.`);
+      throw new UserError(
+        "conflict",
+        `There are ${taken.size} containers, and max_containers is ${limit}. Destroy one.`,
+      );
     }
 
     const { promise: result, resolve } = Promise.withResolvers<Result>();
-    const creation: Creation = { plan, result, detail: "Starting.", listeners: new Set(), cancel: new AbortController() };
+    const creation: Creation = {
+      plan,
+      result,
+      detail: "Starting.",
+      listeners: new Set(),
+      cancel: new AbortController(),
+    };
     const progress = (text: string) => {
       creation.detail = text;
       for (const listener of creation.listeners) listener(text);

@@ -64,7 +64,9 @@ export async function gatherEnvironment(
     forward("forward_git", metadata.forward_git, forwardGit),
     forward("forward_gh", metadata.forward_gh, forwardGh),
     forward("forward_ssh", metadata.forward_ssh, forwardSsh),
-    ...(metadata.purpose === "amplifier" ? [forward("amplifier_settings", metadata.forward_amplifier, forwardAmplifier)] : []),
+    ...(metadata.purpose === "amplifier"
+      ? [forward("amplifier_settings", metadata.forward_amplifier, forwardAmplifier)]
+      : []),
   ]);
 
   const { variables } = environment;
@@ -158,7 +160,9 @@ function forwardAmplifier(environment: Environment, { env }: Caller): Outcome {
     }
   }
   const names = [...(settings === undefined ? [] : ["settings.yaml"]), ...keys.map(([name]) => name)];
-  return names.length > 0 ? ["success", `Forwarded: ${names.join(", ")}`] : ["skipped", "~/.amplifier has no settings."];
+  return names.length > 0
+    ? ["success", `Forwarded: ${names.join(", ")}`]
+    : ["skipped", "~/.amplifier has no settings."];
 }
 
 function ask(command: string[], { cwd, env }: Caller): Promise<string> {

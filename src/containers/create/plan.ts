@@ -48,7 +48,9 @@ export async function planContainer(request: CreateRequest, context: Context, or
   if (passthrough === "all") policy.require("all_env", "give a container all of your environment variables");
 
   const { mounts, workdir, workdir_link, workspace } = await planMounts(request, context, {
-    workdir: posix.resolve(request.workdir ?? origin?.metadata.workdir_link ?? origin?.metadata.workdir ?? "/workspace"),
+    workdir: posix.resolve(
+      request.workdir ?? origin?.metadata.workdir_link ?? origin?.metadata.workdir ?? "/workspace",
+    ),
     trusted,
     ssh,
   });
@@ -104,8 +106,10 @@ export async function planContainer(request: CreateRequest, context: Context, or
 
 function chooseImage(request: CreateRequest, fallback: string | undefined, origin: Origin | undefined) {
   const purpose = request.purpose ?? (request.repo_url ? "try-repo" : (origin?.metadata.purpose ?? null));
-  if (origin && request.image) throw new UserError("invalid", "restore takes its image from the snapshot. Leave image out.");
-  if (purpose === "try-repo" && !request.repo_url && !origin) throw new UserError("invalid", "try-repo needs repo_url.");
+  if (origin && request.image)
+    throw new UserError("invalid", "restore takes its image from the snapshot. Leave image out.");
+  if (purpose === "try-repo" && !request.repo_url && !origin)
+    throw new UserError("invalid", "try-repo needs repo_url.");
   const image = origin?.image ?? request.image ?? (purpose ? undefined : fallback);
   return image ? { purpose, image: checkReference(image) } : { purpose: purpose ?? "general", image: undefined };
 }

@@ -75,7 +75,10 @@ export class Provisioner {
 run() { if [ -x "./$1" ]; then "./$1"; else "$SHELL" "./$1"; fi && printf '\\nran %s' "$1"; }\n`;
       const script = prelude + (dotfiles.script ? sh`run ${dotfiles.script}` : INSTALL_DOTFILES);
       const { signal } = this.context;
-      return succeeded(await this.session.exec(script, { seconds: COMMAND_SECONDS, signal })).trim().split("\n").at(-1);
+      return succeeded(await this.session.exec(script, { seconds: COMMAND_SECONDS, signal }))
+        .trim()
+        .split("\n")
+        .at(-1);
     };
     return [[dotfiles.source.shown, install], ...inline];
   }
@@ -107,7 +110,8 @@ run() { if [ -x "./$1" ]; then "./$1"; else "$SHELL" "./$1"; fi && printf '\\nra
     if (taken) throw new Error(`${path} is not empty.`);
     await upload(this.session, folder, path);
     // Here, and not with the host's credentials: a stranger's submodules could name the user's private repositories.
-    if (existsSync(join(folder, ".gitmodules"))) await this.exec(sh`git -C ${path} submodule update --init --recursive`);
+    if (existsSync(join(folder, ".gitmodules")))
+      await this.exec(sh`git -C ${path} submodule update --init --recursive`);
   }
 
   private files(files: Record<string, string> = {}, base: string): Task[] {

@@ -18,7 +18,13 @@ export function forwardedNames(
   if (Array.isArray(passthrough)) return [...new Set(passthrough)];
   if (passthrough === "none") return [];
   const patterns = settings.auto_passthrough.env_patterns.map(
-    (glob) => new RegExp(`^${glob.replace(/[^\w*?]/g, "\\$&").replaceAll("?", ".").replaceAll("*", ".*")}$`),
+    (glob) =>
+      new RegExp(
+        `^${glob
+          .replace(/[^\w*?]/g, "\\$&")
+          .replaceAll("?", ".")
+          .replaceAll("*", ".*")}$`,
+      ),
   );
   const wanted = (name: string) =>
     passthrough === "all" ? !MACHINE_BOUND.test(name) : patterns.some((pattern) => pattern.test(name));

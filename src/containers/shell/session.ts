@@ -83,7 +83,10 @@ export class Session {
 
     let killed: Outcome | undefined;
     for (let tries = 0; tries < KILL_TRIES && !killed; tries++) {
-      await within(10 * KILL_WAIT_MS, this.run(killScript(id), options).catch(() => {}));
+      await within(
+        10 * KILL_WAIT_MS,
+        this.run(killScript(id), options).catch(() => {}),
+      );
       killed = await within(KILL_WAIT_MS, outcome);
     }
     if (!killed) shell.close();

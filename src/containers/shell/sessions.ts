@@ -63,7 +63,9 @@ function keyOf(engine: DockerEngine, name: string): string {
 async function explain(engine: DockerEngine, name: string, cause: unknown): Promise<UserError> {
   const container = await engine.inspect(name);
   if (!container || container.running) {
-    return new UserError("invalid", `Cannot run commands in ${name}, which takes /bin/sh. ${messageOf(cause)}`, { cause });
+    return new UserError("invalid", `Cannot run commands in ${name}, which takes /bin/sh. ${messageOf(cause)}`, {
+      cause,
+    });
   }
   const log = (await engine.logs(name, LOG_LINES)).trim().slice(-3000);
   return new UserError("conflict", `The image's own command ended ${name} (${container.exitReason}). ${log}`.trim());

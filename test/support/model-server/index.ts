@@ -28,7 +28,7 @@ const WIRES = { bedrock, anthropic, openai, google };
 
 export const PROVIDERS = Object.keys(WIRES) as Provider[];
 
-export interface RecordedRequest extends Prompt {
+interface RecordedRequest extends Prompt {
   provider: Provider;
   headers: IncomingHttpHeaders;
   /** As it was sent. */
@@ -37,7 +37,7 @@ export interface RecordedRequest extends Prompt {
   closedEarly: boolean;
 }
 
-export interface Reply {
+interface Reply {
   text?: string;
   toolCalls?: ToolCall[];
   reasoning?: string;
@@ -60,7 +60,7 @@ export interface Reply {
 }
 
 /** Returning nothing leaves the request to the default script (see script.ts). */
-export type Handler = (request: RecordedRequest) => Reply | undefined | Promise<Reply | undefined>;
+type Handler = (request: RecordedRequest) => Reply | undefined | Promise<Reply | undefined>;
 
 export interface ModelServer {
   url: string;

@@ -25,7 +25,7 @@ export interface Output {
   usage: Usage;
 }
 
-export interface Refusal {
+interface Refusal {
   status: number;
   message: string;
 }

@@ -72,7 +72,8 @@ async function longTurn(world, report) {
       : { text: "finished" };
   });
   const time = await timed(async () => {
-    if ((await user.ask("marathon", "go")) !== "finished") throw new Error("The long turn failed.");
+    const reply = await user.ask("marathon", "go", { budget: { cost_usd: 10_000 } });
+    if (reply !== "finished") throw new Error(reply);
   });
   report("One step of a 2,000-step turn", time / STEPS, "E");
   if (marks.length === 0) return;

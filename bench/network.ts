@@ -11,7 +11,7 @@ const MEGABYTE = Buffer.alloc(1e6, "x");
 /** Downloads, then prints the bytes, the seconds, and the most KiB of memory that the runner has ever held. */
 const command = (url, flags) =>
   `$ curl -fsS ${flags} -o /dev/null -w 'got %{size_download} %{time_total} ' ${url} && ` +
-  `awk '/VmHWM/ { print $2 }' /proc/$(pgrep -nf '/opt/csa/runner/[m]ain.js')/status`;
+  `awk '/VmHWM/ { print $2 }' /proc/$PPID/status`;
 
 export default async function network({ report }) {
   const server = createServer(({ url }, response) => {

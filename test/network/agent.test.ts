@@ -37,8 +37,9 @@ beforeAll(async () => {
   copyFileSync(tls.file, world.workspace("installer", "ca.pem"));
   copyFileSync(new URL("make-mirror.sh", import.meta.url), world.workspace("installer", "make-mirror.sh"));
   // The agent's image has uv and may have no pip.
-  needProgram("pip3", "python3-pip");
-  const [, pip] = /from (.+) \(/.exec(execFileSync("pip3", ["--version"], { encoding: "utf8" }));
+  const [, pip] = /from (.+) \(/.exec(
+    execFileSync(needProgram("pip3", "python3-pip"), ["--version"], { encoding: "utf8" }),
+  );
   cpSync(pip, world.workspace("installer", "pip"), {
     recursive: true,
     dereference: true,
@@ -70,6 +71,14 @@ test("apt works as root", async () => {
   );
 });
 
+test("a custom tool's fetch works", async () => {
+  const source = `import { tool } from "@strands-agents/sdk";
+    const callback = async () => (await fetch("${mirror.http}/greeting.txt")).text();
+    export default tool({ name: "greet", description: "Fetches a greeting.", callback });`;
+  const tools = [world.write("greet.js", source)];
+  expect(await world.user.ask("installer", "@greet {}", { tools })).toContain("hello from the mirror");
+});
+
 test("the container has only loopback, where the agent's own servers work", async () => {
   const script = `const server = http.createServer((_, response) => response.end("mine")).listen(0, async () => {
     const answer = await fetch("http://localhost:" + server.address().port);
@@ -86,6 +95,9 @@ test("a refusal reaches the agent and the user, and following its advice lifts i
   const advice = `add "${HOST}:${port}" to the allow_private_hosts setting`;
   expect(await world.user.ask("curious", command)).toContain(advice);
   expect((await world.user.agent("curious")).problems).toEqual([expect.stringContaining(advice)]);
+
+  const { network_log } = await world.client.call("get_agent", { agent_id: "curious" });
+  expect(network_log).toMatchObject([{ host: HOST, port, allowed: false, count: 1 }]);
 
   const user = await world.mcp({ env: { ...world.env, CONTAINERIZED_AGENTS_ALLOW_PRIVATE_HOSTS: `${HOST}:${port}` } });
   expect(await user.ask("curious", command)).toContain("request 1");

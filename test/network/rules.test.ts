@@ -35,11 +35,11 @@ describe("addresses", () => {
     ]);
   });
 
-  test("an IPv4 address is judged the same inside an IPv6 one", () => {
+  test("an IPv4 address is judged the same inside an IPv6 one", async () => {
     const property = fc.property(fc.ipV4(), fc.constantFrom("::ffff:", "64:ff9b::"), (address, prefix) => {
       expect(nonPublicKind(prefix + address, [])).toBe(nonPublicKind(address, []));
     });
-    fc.assert(property, { seed: 1, numRuns: 2000 });
+    await fc.assert(property, { seed: 1, numRuns: 2000 });
   });
 });
 
@@ -83,7 +83,7 @@ describe("the network input", () => {
     expect(whyBlocked([entry], { host, port }) === undefined).toBe(allowed);
   });
 
-  test("a domain never covers a name that merely ends or begins like it", () => {
+  test("a domain never covers a name that merely ends or begins like it", async () => {
     const property = fc.property(fc.domain(), fc.stringMatching(/^[a-z]{1,8}$/), (domain, word) => {
       const allowed = (host) => !whyBlocked([domain], { host, port: 443 });
       expect([domain, `${word}.${domain}`, word + domain, domain + word].map(allowed)).toEqual([
@@ -93,7 +93,7 @@ describe("the network input", () => {
         false,
       ]);
     });
-    fc.assert(property, { seed: 2 });
+    await fc.assert(property, { seed: 2 });
   });
 
   test.each([

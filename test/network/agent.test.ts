@@ -94,7 +94,9 @@ test("a refusal reaches the agent and the user, and following its advice lifts i
   const command = `$ curl -s --proxytunnel http://${HOST}:${port}/`;
   const advice = `add "${HOST}:${port}" to the allow_private_hosts setting`;
   expect(await world.user.ask("curious", command)).toContain(advice);
-  expect((await world.user.agent("curious")).problems).toEqual([expect.stringContaining(advice)]);
+  await expect
+    .poll(async () => (await world.user.agent("curious")).problems)
+    .toEqual([expect.stringContaining(advice)]);
 
   const { network_log } = await world.client.call("get_agent", { agent_id: "curious" });
   expect(network_log).toMatchObject([{ host: HOST, port, allowed: false, count: 1 }]);

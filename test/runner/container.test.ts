@@ -2,9 +2,12 @@
 import { existsSync } from "node:fs";
 import { build } from "esbuild";
 import { beforeAll, expect, test } from "vitest";
+import { runnerCommand } from "../../src/agents/kit/launch.ts";
 import { packageFile } from "../../src/lib/package.ts";
+import { resultText } from "../../src/protocol/blocks.ts";
+import { openChannel } from "../../src/protocol/channel.ts";
 import { sharedWorld } from "../support/use-world.ts";
-import { fixture } from "./rig.ts";
+import { fixture, toolUse } from "./rig.ts";
 
 const AGENT = "equipped";
 const world = sharedWorld({ env: { CONTAINERIZED_AGENTS_FORWARD_ENV: "SHARED", SHARED: "forwarded" } });
@@ -59,6 +62,51 @@ test("a root command that times out or is stopped leaves nothing running", async
   await expect.poll(() => existsSync(world.workspace(AGENT, "begun"))).toBe(true);
   await world.user.call("stop_agent", { agent_id: AGENT });
   expect(JSON.stringify((await world.user.entries(AGENT)).slice(-2))).toMatch(/partial\\n\[Cancelled/);
+});
+
+// When the tests run as root, so does the agent. This runner is never root, and cannot signal root's processes.
+test("a runner with no passwd entry runs every kind of tool, and still ends root's commands", async () => {
+  const [node, folder] = (await ask("$ readlink /proc/$PPID/exe; dirname /opt/csa/runner/*/main.js")).split("\n");
+  const { container_name: name } = await world.user.agent(AGENT);
+  const before = await sleepers();
+  const command = runnerCommand(node, folder);
+  const runner = await world.engine.exec(name, { command, user: "4321:4321", env: { TMPDIR: "/var/tmp" } });
+  runner.stderr.resume();
+  const steps = [
+    [
+      toolUse("shell", { command: "id -u" }),
+      toolUse("word_count", { text: "a b" }),
+      toolUse("greet", { name: "Bo" }),
+      toolUse(
+        "shell",
+        { command: "id -u > /dev/stderr; setsid sleep 600 & sleep 600", as_root: true, timeout: 1 },
+        "a",
+      ),
+      toolUse("shell", { command: "sleep 600 > /dev/null 2>&1 &", as_root: true }, "b"),
+    ],
+  ];
+  const results = [];
+  const { remote } = openChannel(runner.stdout, runner.stdin, {
+    step: async () => steps.shift() ?? [],
+    record: async (result) => void results.push(resultText(result)),
+    execAsRoot: async (options) => ({ stderr: await world.inContainer(name, options.command.join(" "), "0:0") }),
+  });
+  await remote.configure({
+    workspace: "/tmp",
+    contained: true,
+    canUseRoot: true,
+    kit: { path: "/opt/csa/kit", revision: "" },
+    mcpServers: {},
+    env: {},
+    hostTools: [],
+    network: { description: "", proxied: false },
+  });
+  await remote.turn();
+  expect(results).toEqual(["4321\n", "2", "Hello, Bo (1)", "0\n[Timed out after 1 seconds.]", "(no output)"]);
+  await expect.poll(sleepers).toBe(before + 1);
+  expect(await remote.holdsState()).toBe(true);
+  runner.close();
+  await expect.poll(sleepers).toBe(before);
 });
 
 test("the runner is not among the Node.js programs that an agent finds by name", async () => {

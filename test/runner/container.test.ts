@@ -70,7 +70,9 @@ test("a runner with no passwd entry runs every kind of tool, and still ends root
   const { container_name: name } = await world.user.agent(AGENT);
   const before = await sleepers();
   const command = runnerCommand(node, folder);
-  const runner = await world.engine.exec(name, { command, user: "4321:4321", env: { TMPDIR: "/var/tmp" } });
+  // The stand-in image's Node.js looks for its OpenSSL config in the home of whoever installed it.
+  const env = { TMPDIR: "/var/tmp", OPENSSL_CONF: "/dev/null" };
+  const runner = await world.engine.exec(name, { command, user: "4321:4321", env });
   runner.stderr.resume();
   const steps = [
     [
@@ -82,7 +84,7 @@ test("a runner with no passwd entry runs every kind of tool, and still ends root
         { command: "id -u > /dev/stderr; setsid sleep 600 & sleep 600", as_root: true, timeout: 1 },
         "a",
       ),
-      toolUse("shell", { command: "sleep 600 > /dev/null 2>&1 &", as_root: true }, "b"),
+      toolUse("shell", { command: "exec > /dev/null 2>&1; sleep 600 &", as_root: true }, "b"),
     ],
   ];
   const results = [];

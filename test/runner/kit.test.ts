@@ -163,6 +163,7 @@ test("a variable outside forward_env is never expanded, and its server is left o
 
 test.each([
   ['{\n"mcpServers": {"a" "hunter2"}}', /^mcp_config is not valid JSON: ColonExpected on line 2\.$/],
+  [" \n", /it is empty/],
   ["[".repeat(100_000), /nested too deeply/],
   [{ a: { command: "run" } }, /no "mcpServers" or "servers"/],
   [{ mcpServers: { a: {} } }, /server a .*needs a `command` or a `url`/],

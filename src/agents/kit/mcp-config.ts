@@ -129,10 +129,11 @@ function enabledEntries(text: string, what: string): [string, unknown][] {
 function readJson(text: string, what: string): unknown {
   const refusal = (reason: string) => new UserError("invalid", `${what} is not valid JSON: ${reason}.`);
   if (text.length > MAX_CONFIG_LENGTH) throw new UserError("invalid", `${what} is larger than 1 MiB.`);
+  if (!text.trim()) throw refusal("it is empty");
   const errors: ParseError[] = [];
   let value: unknown;
   try {
-    value = parseJsonc(text.replace(/^\uFEFF/, ""), errors, { allowTrailingComma: true, allowEmptyContent: true });
+    value = parseJsonc(text.replace(/^\uFEFF/, ""), errors, { allowTrailingComma: true });
   } catch {
     throw refusal("it is nested too deeply");
   }
@@ -141,7 +142,7 @@ function readJson(text: string, what: string): unknown {
     throw refusal(
       `${printParseErrorCode(errors[0].error)} on line ${text.slice(0, errors[0].offset).split("\n").length}`,
     );
-  return value ?? {};
+  return value;
 }
 
 function expand(text: string, { env, settings }: Caller): string {

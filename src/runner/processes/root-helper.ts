@@ -4,7 +4,7 @@ import { closeSync, constants, openSync } from "node:fs";
 import { connect } from "node:net";
 import { type Launch, startJob } from "./job.ts";
 import { lineReader, sendLine } from "./lines.ts";
-import { membersOf } from "./tree.ts";
+import { membersOf, sendSignal } from "./tree.ts";
 
 const LEFTOVER_CHECK_MS = 2000;
 
@@ -24,6 +24,11 @@ if (job.pid) sendLine(socket, { pid: job.pid });
 sendLine(socket, { exitCode: await job.exited });
 
 // What the command left running is other processes' children by now, so nothing signals its end.
-const endIfAlone = (): unknown => membersOf({ mark: launch.mark }).length === 0 && socket.end();
+// A process shows no mark while it changes program, so its group is checked too, and this way out kills nothing.
+const endIfAlone = (): void => {
+  if (sendSignal(-(job.pid as number), 0) || membersOf({ mark: launch.mark }).length > 0) return;
+  process.off("exit", job.kill);
+  socket.end();
+};
 endIfAlone();
 setInterval(endIfAlone, LEFTOVER_CHECK_MS);

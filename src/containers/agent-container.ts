@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { DockerEngine } from "../engines/docker/docker-engine.ts";
-import type { ContainerSpec, Mount } from "../engines/engine.ts";
+import type { Container, ContainerSpec, Mount } from "../engines/engine.ts";
 import { hasCode, UserError } from "../lib/errors.ts";
 import type { Caller } from "../settings/caller.ts";
 import { defaultDataDir } from "../settings/locations.ts";
@@ -21,6 +21,8 @@ export interface AgentContainerRequest extends AgentImageRequest {
   mounts: Mount[];
   /** `none`, or one of the engine's networks. */
   network: string;
+  /** Runs before a container is removed along with the volume that holds its workspace. */
+  saveWorkspace?(old: Container): Promise<void>;
 }
 
 /** Valid as a Pod's name too. The hash keeps apart the owners, and the ids that read alike once simplified. */
@@ -46,15 +48,27 @@ export async function startAgentContainer(
   signal?.throwIfAborted();
   let container = existing;
   if (container?.labels[SPEC_LABEL] !== wanted) {
-    if (container) await engine.remove(name);
-    container = await engine.create({ ...spec, labels: { ...spec.labels, [SPEC_LABEL]: wanted } });
+    container = await replace(request, container, { ...spec, labels: { ...spec.labels, [SPEC_LABEL]: wanted } });
   }
   if (!container.running) await engine.start(name, { signal, onWait: onProgress });
   return { id: container.id, name, node };
 }
 
+async function replace(
+  { engine, saveWorkspace }: AgentContainerRequest,
+  old: Container | undefined,
+  spec: ContainerSpec,
+): Promise<Container> {
+  if (!old) return engine.create(spec);
+  if (engine.update) return engine.update(spec);
+  if (!engine.sharesFiles) await saveWorkspace?.(old);
+  await engine.remove(spec.name);
+  return engine.create(spec);
+}
+
 function agentSpec(request: AgentContainerRequest, name: string, image: string): ContainerSpec {
   const { engine, caller, agentId, workspace, mounts, network } = request;
+  const { context: _context, namespace: _namespace, image: _image, ...cluster } = caller.settings.kubernetes;
   const offline = network === "none" && engine.kind === "docker" && engine.sharesFiles;
   return {
     name,
@@ -70,6 +84,7 @@ function agentSpec(request: AgentContainerRequest, name: string, image: string):
     network,
     memoryBytes: memoryBytes(caller.settings.security.memory_limit),
     pidsLimit: caller.settings.security.pids_limit,
+    cluster: isDocker(engine) ? undefined : cluster,
   };
 }
 

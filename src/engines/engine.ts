@@ -1,4 +1,5 @@
 import type { Readable, Writable } from "node:stream";
+import type { Settings } from "../settings/schema.ts";
 
 /** Carries the owner's id on everything that we make. */
 export const OWNER_LABEL = "csa.owner";
@@ -19,6 +20,8 @@ export interface Engine {
 
   /** Refuses a name that exists, with the code `conflict`. */
   create(spec: ContainerSpec): Promise<Container>;
+  /** Stops a container and gives it another spec, keeping its workspace. Not every engine can. */
+  update?(spec: ContainerSpec): Promise<Container>;
   /** Resolves once `exec` will work. `onWait` hears why that is taking time, as with an unschedulable Pod. */
   start(name: string, options?: { signal?: AbortSignal; onWait?: (reason: string) => void }): Promise<void>;
   /** Ends every process at once and keeps the container. A stopped or missing one is no error. */
@@ -34,6 +37,8 @@ export interface Engine {
   copyOut(name: string, path: string): Promise<Readable>;
   /** Reports changes until `signal` aborts. After a lost connection it reconnects and reports `resync`. */
   watch(listener: (event: EngineEvent) => void, signal: AbortSignal): void;
+  /** Goes on with the credentials of a newer connection to the same endpoint. */
+  renew?(newer: this): void;
 }
 
 export type Labels = Record<string, string>;
@@ -57,6 +62,8 @@ export interface ContainerSpec {
   network: string;
   memoryBytes: number;
   pidsLimit: number;
+  /** What only a Pod needs. Default: the settings' defaults. */
+  cluster?: Partial<Settings["kubernetes"]>;
 }
 
 export interface Mount {

@@ -19,6 +19,7 @@ import { VolumeNote } from "./volume-note.ts";
 const WORKSPACE = "/data/workspace";
 const KIT = "/opt/csa/kit";
 const RUNNER = "/opt/csa/runner";
+const KILL_RUNNERS = "kill -9 $(grep -lsa '^csa-runner/' /proc/[0-9]*/cmdline | cut -d/ -f3)";
 const ROOT_OUTPUT_BYTES = 1024 * 1024;
 
 export interface ContainerServices {
@@ -88,7 +89,7 @@ export class ContainerSandbox implements Sandbox {
     return this.inTurn(waiting, async () => {
       const [node, runner] = await Promise.all([this.start(placement, waiting), this.services.runnerFiles()]);
       if (!this.started.sharesFiles) {
-        await Promise.all([this.files.push(runner.folder, RUNNER), this.copyKit(placement)]);
+        await Promise.all([this.files.push(runner.folder, RUNNER), this.copyKit(placement), this.endOldRunner()]);
       }
       return this.exec({ command: runnerCommand(node, `${RUNNER}/${runner.name}`) });
     });
@@ -195,6 +196,11 @@ export class ContainerSandbox implements Sandbox {
       network: engineNetwork(profile.network ?? "public"),
       signal,
       onProgress: onDetail,
+      saveWorkspace: async (old) => {
+        await engine.start(this.name);
+        this.see({ id: old.id, running: true });
+        await this.pullWorkspace();
+      },
     });
     this.see({ id, running: true });
     await this.seed(id);
@@ -220,6 +226,11 @@ export class ContainerSandbox implements Sandbox {
     this.volume.write({ endpoint, id });
   }
 
+  /** Across a network, a runner may not have heard that its connection is gone. */
+  private async endOldRunner(): Promise<void> {
+    await outputOf(await this.exec({ command: ["sh", "-c", KILL_RUNNERS] }), 1);
+  }
+
   private async copyKit({ kitRevision }: Placement): Promise<void> {
     this.copiedKit = undefined;
     await this.files.push(this.kitDir, KIT);
@@ -234,5 +245,12 @@ export class ContainerSandbox implements Sandbox {
 
 function shapeOf({ caller: { settings }, profile }: Placement): string {
   const network = engineNetwork(profile.network ?? "public");
-  return JSON.stringify([profile.purpose, profile.image, network, settings.image, settings.security]);
+  return JSON.stringify([
+    profile.purpose,
+    profile.image,
+    network,
+    settings.image,
+    settings.security,
+    settings.kubernetes,
+  ]);
 }

@@ -5,6 +5,7 @@ import { containerOperations } from "./containers.ts";
 import { doctorOperations } from "./doctor.ts";
 import { incidentOperations } from "./incident.ts";
 import { messageOperations } from "./messages.ts";
+import { metricsOperations } from "./metrics.ts";
 import { portabilityOperations } from "./portability.ts";
 
 const definitions = {
@@ -14,6 +15,7 @@ const definitions = {
   ...containerOperations,
   ...incidentOperations,
   ...doctorOperations,
+  ...metricsOperations,
 };
 
 export type OperationName = keyof typeof definitions;

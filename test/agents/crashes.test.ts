@@ -1,12 +1,23 @@
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { evict, kubectl } from "../kubernetes/cluster.ts";
 import { ownWorld } from "../support/use-world.ts";
+import { ON_CLUSTER } from "../support/world.ts";
 
 const LONG_CALL = "$ echo ran >> runs; sleep 600";
 
+const CONTAINER_KILLS = [
+  ["container", (world, name) => world.engine.stop(name)],
+  ["container, with its removal,", (world, name) => world.engine.remove(name)],
+];
+const POD_KILLS = [
+  ["Pod, by deleting it,", (_, name) => kubectl(["delete", "pod", name, "--wait=false"])],
+  ["Pod, by evicting it,", (_, name) => evict(name)],
+];
+
 async function untilTheCallRuns(world, agentId) {
-  await expect.poll(() => existsSync(world.workspace(agentId, "runs"))).toBe(true);
+  await expect.poll(() => world.readWorkspace(agentId, "runs")).toBeDefined();
 }
 
 test("a message is answered though the host and the client are killed right after it is acknowledged", async () => {
@@ -24,8 +35,7 @@ test("a message is answered though the host and the client are killed right afte
 });
 
 test.each([
-  ["container", (world, name) => world.engine.stop(name)],
-  ["container, with its removal,", (world, name) => world.engine.remove(name)],
+  ...(ON_CLUSTER ? POD_KILLS : CONTAINER_KILLS),
   ["runner", (world, name) => world.inContainer(name, "pkill -9 -f '[r]unner/.*main.js'")],
   ["host", (world) => world.killHost()],
 ])("killing the %s during a tool call resumes the turn, and the queue follows in order", async (_, kill) => {
@@ -44,7 +54,7 @@ test.each([
   expect(texts[1]).toMatch(/^done: 0\b/);
   expect(texts.slice(2)).toEqual(["second", "echo: second", "third", "echo: third"]);
   expect(JSON.stringify((await user.entries("worker"))[2])).toMatch(/interrupted and may have partly run/);
-  expect(readFileSync(world.workspace("worker", "runs"), "utf8")).toBe("ran\n");
+  expect(await world.readWorkspace("worker", "runs")).toBe("ran\n");
 });
 
 test("no agent stays starting when the host is killed while its container starts", async () => {
@@ -74,10 +84,14 @@ test("a turn that crashes its runner every time fails after three resumes, and t
 });
 
 test("a container that runs out of memory shows the cause", async () => {
-  const world = await ownWorld({ settings: { security: { memory_limit: "8m" } } });
+  const world = await ownWorld({
+    settings: { security: { memory_limit: "8m" }, kubernetes: { memory_request: "8Mi" } },
+  });
   const user = await world.mcp();
   await user.send("starved", "hello");
-  await expect.poll(() => user.agent("starved"), { timeout: 55_000 }).toMatchObject({ processing: false });
+  await expect
+    .poll(() => user.agent("starved"), { timeout: ON_CLUSTER ? 150_000 : 55_000 })
+    .toMatchObject({ processing: false });
   expect(await user.agent("starved")).toMatchObject({
     status: "error",
     has_unread: true,

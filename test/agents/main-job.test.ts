@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { PROVIDERS } from "../support/model-server/index.ts";
 import { sharedWorld } from "../support/use-world.ts";
+import { ON_CLUSTER } from "../support/world.ts";
 
 const world = sharedWorld();
 
@@ -16,9 +17,9 @@ test("an agent does a task with its shell, and another client reads the answer l
   const read = await world.user.call("get_messages", { agent_id: "writer" });
   expect(read).toMatchObject({ status: "success", container_status: "running", processing: false, has_more: true });
   expect(read.messages).toMatchObject([{ role: "assistant", state: "answered", message_id: sent.message_id }]);
-  expect(read.messages[0].content[0].text).toContain(`/data/workspace\n${process.getuid()}`);
-  expect(readFileSync(world.workspace("writer", "note.txt"), "utf8")).toBe("hello\n");
-  expect(statSync(world.workspace("writer", "note.txt")).uid).toBe(process.getuid());
+  expect(read.messages[0].content[0].text).toContain(`/data/workspace\n${ON_CLUSTER ? 1000 : process.getuid()}`);
+  expect(await world.readWorkspace("writer", "note.txt")).toBe("hello\n");
+  if (!ON_CLUSTER) expect(statSync(world.workspace("writer", "note.txt")).uid).toBe(process.getuid());
   expect(await world.user.agent("writer")).toMatchObject({
     status: "running",
     description: "Writes notes",
@@ -64,7 +65,8 @@ test("the model's key is nowhere in the container or the data directory", async 
 test("the container is hardened, and cannot see the agent's own folder", async () => {
   const reply = await world.user.ask("writer", "$ grep NoNewPrivs /proc/self/status; ls -A /data; ls /sys/class/net");
   expect(reply).toMatch(/NoNewPrivs:\s+1\nworkspace\n/);
-  expect(reply).not.toContain("eth0");
+  // A Pod always has an interface, which a policy closes.
+  if (!ON_CLUSTER) expect(reply).not.toContain("eth0");
 });
 
 test("a system prompt comes from text, a file or the offered list, and is remembered", async () => {
@@ -89,7 +91,8 @@ test("a system prompt comes from text, a file or the offered list, and is rememb
 
 test("a data_dir is relative to the caller, belongs to one agent, and survives its deletion", async () => {
   await world.user.ask("homed", "$ echo kept > file", { data_dir: "own" });
-  expect(readFileSync(join(world.cwd, "own/workspace/file"), "utf8")).toBe("kept\n");
+  const kept = ON_CLUSTER ? world.readWorkspace("homed", "file") : readFileSync(join(world.cwd, "own/workspace/file"));
+  expect(String(await kept)).toBe("kept\n");
   await expect(world.user.send("other", "hi", { data_dir: "own" })).rejects.toThrow(/belongs to the agent "homed"/);
   await expect(world.user.send("other", "hi", { data_dir: "own/workspace/in" })).rejects.toThrow(/overlaps/);
   await expect(world.user.send("homed", "hi", { data_dir: "elsewhere" })).rejects.toThrow(/lives in/);
@@ -102,7 +105,7 @@ test("a data_dir is relative to the caller, belongs to one agent, and survives i
 test("stopping cancels the running turn and the queue, and keeps the container", async () => {
   await world.user.send("busy", "$ touch ~/installed; echo begun; touch started; sleep 600");
   expect((await world.user.send("busy", "never taken")).status).toBe("queued");
-  await expect.poll(() => existsSync(world.workspace("busy", "started"))).toBe(true);
+  await expect.poll(() => world.readWorkspace("busy", "started")).toBeDefined();
   expect((await world.user.call("get_messages", { agent_id: "busy" })).queued).toMatchObject([{ text: "never taken" }]);
 
   expect(await world.user.call("stop_agent", { agent_id: "busy" })).toMatchObject({ status: "success", cancelled: 2 });
@@ -113,7 +116,8 @@ test("stopping cancels the running turn and the queue, and keeps the container",
   );
   expect(JSON.stringify(entries[2])).toContain("begun");
 
-  expect(await world.user.ask("busy", "$ ls ~")).toContain("installed");
+  // Of a Pod, only the workspace is kept.
+  expect(await world.user.ask("busy", "$ ls ~ .")).toContain(ON_CLUSTER ? "started" : "installed");
   expect(world.model.requests.at(-1).body).not.toContain("never taken");
 });
 
@@ -139,7 +143,7 @@ test("waiting returns for any, for all, or at its bound", async () => {
   });
   expect(await wait({ timeout_seconds: 0.1 })).toMatchObject({ timed_out: true });
   const all = wait({});
-  world.write(world.workspace("busy", "go"), "");
+  await world.touch("busy", "go");
   expect(await all).toMatchObject({ timed_out: false, agents: [{ processing: false }, { processing: false }] });
 });
 

@@ -77,15 +77,15 @@ describe("with one data directory", () => {
     expect(await world.user.call("get_messages", { agent_id: "crowded" })).toMatchObject({ processing: true });
     const unread = async () => (await world.user.call("list_agents", { unread_only: true })).agents;
     expect(await unread()).toEqual([]);
-    world.write(world.workspace("crowded", "go"), "");
+    await world.touch("crowded", "go");
     await expect.poll(unread).toMatchObject([{ agent_id: "crowded", processing: false }]);
   });
 
   test("changed inputs wait for the next turn", async () => {
     await world.user.send("theirs", "$ touch begun; until [ -e go ]; do sleep 0.05; done; echo whole");
-    await expect.poll(() => existsSync(world.workspace("theirs", "begun"))).toBe(true);
+    await expect.poll(() => world.readWorkspace("theirs", "begun")).toBeDefined();
     await world.user.send("theirs", "next", { model: "anthropic/another", system_prompt: "New rules." });
-    world.write(world.workspace("theirs", "go"), "");
+    await world.touch("theirs", "go");
     await world.user.finish("theirs");
     expect((await world.user.texts("theirs")).at(-3)).toContain("done: whole");
     const seen = world.model.requests
@@ -143,7 +143,7 @@ test("past the limit on awake agents the rest queue, and idle ones make room", a
     .poll(() => user.agent("third"))
     .toMatchObject({ status: "queued", detail: expect.stringContaining("max_awake") });
   expect((await user.call("stop_agent", { agent_id: "second" })).cancelled).toBe(1);
-  world.write(world.workspace("first", "go"), "");
+  await world.touch("first", "go");
   expect((await user.finish("third")).reply).toBe("echo: hello");
   expect(await user.agent("first")).toMatchObject({ status: "stopped", has_unread: true });
   expect((await world.engine.list()).filter(({ running }) => running)).toHaveLength(1);

@@ -29,3 +29,9 @@ export function clusterVariables() {
     CONTAINERIZED_AGENTS_KUBERNETES_IMAGE: AGENT_IMAGE,
   };
 }
+
+/** As `kubectl drain` does to each Pod of a node. */
+export function evict(name) {
+  const eviction = { apiVersion: "policy/v1", kind: "Eviction", metadata: { name } };
+  return kubectl(["create", "--raw", `/api/v1/namespaces/${NAMESPACE}/pods/${name}/eviction`, "-f", "-"], eviction);
+}

@@ -9,7 +9,9 @@ import { AGENT_IMAGE, clusterVariables } from "./cluster.ts";
 
 engineContract("Kubernetes", async () => {
   const HOME = mkdtempSync(join(tmpdir(), "csa-engine-"));
-  const engine = await new Engines(randomBytes(6).toString("hex")).for(loadCaller(HOME, { HOME, ...clusterVariables() }));
+  const engine = await new Engines(randomBytes(6).toString("hex")).for(
+    loadCaller(HOME, { HOME, ...clusterVariables() }),
+  );
   const dispose = async () => {
     await Promise.all((await engine.list()).map(({ name }) => engine.remove(name)));
     rmSync(HOME, { recursive: true });

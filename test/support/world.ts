@@ -1,10 +1,11 @@
 // A user's machine in a scratch folder: a home, a project, a data directory, a scripted model and a real engine.
 import { execFile, spawnSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { stringify } from "yaml";
+import { agentContainerName } from "../../src/containers/agent-container.ts";
 import { Engines } from "../../src/engines/engines.ts";
 import { Client } from "../../src/host/client.ts";
 import { ownerOf, readAddress } from "../../src/host/wire.ts";
@@ -12,9 +13,13 @@ import { packageFile } from "../../src/lib/package.ts";
 import { loadCaller } from "../../src/settings/load.ts";
 import { settingsFile } from "../../src/settings/locations.ts";
 import { engineVariables, removeAllOf } from "../engines/dev-engine.ts";
+import { clusterVariables, kubectl } from "../kubernetes/cluster.ts";
 import { docker } from "./docker.ts";
 import { connectMcp } from "./mcp-user.ts";
 import { startModelServer } from "./model-server/index.ts";
+
+/** Whether worlds put their agents on Kubernetes, as under `npm run test:kubernetes`. */
+export const ON_CLUSTER = process.env.CSA_TEST_ENGINE === "kubernetes";
 
 /**
  * `env` adds variables for every front end, `settings` is the settings file's content, and `engine` is what
@@ -31,7 +36,7 @@ export async function startWorld({ env: extra = {}, settings, provider, engine: 
     CONTAINERIZED_STRANDS_DATA_DIR: dataDir,
     CONTAINERIZED_AGENTS_MODEL_RETRY_SECONDS: "0.02",
     AWS_EC2_METADATA_DISABLED: "true",
-    ...engineVariables(kind),
+    ...(ON_CLUSTER ? clusterVariables() : engineVariables(kind)),
     ...extra,
   };
   const env = { ...model.env(provider), ...keyless };
@@ -93,8 +98,23 @@ export async function startWorld({ env: extra = {}, settings, provider, engine: 
       close();
       return Buffer.concat(output.flat()).toString();
     },
+    /** The text of a file in a running agent's workspace, on any engine, if it is there. */
+    async readWorkspace(agentId, path) {
+      const local = world.workspace(agentId, path);
+      if (world.engine.sharesFiles) return existsSync(local) ? readFileSync(local, "utf8") : undefined;
+      const name = agentContainerName(world.engine.owner, agentId);
+      const output = await world.inContainer(name, `test -e '${path}' && echo && cat '${path}'`).catch(() => "");
+      return output.startsWith("\n") ? output.slice(1) : undefined;
+    },
+    /** Makes an empty file in an agent's workspace, on any engine, once its first command runs. */
+    async touch(agentId, path) {
+      if (world.engine.sharesFiles) return world.write(world.workspace(agentId, path), "");
+      const name = agentContainerName(world.engine.owner, agentId);
+      const script = `pgrep -f '^csa-runner/' >/dev/null && touch '${path}' && echo done`;
+      while ((await world.inContainer(name, script).catch(() => "")) !== "done\n") await sleep(100);
+    },
     /** All that the engine tells of a container. */
-    inspect: (name) => docker(env, "inspect", name),
+    inspect: (name) => (ON_CLUSTER ? kubectl(["get", "pod,pvc", name, "-o", "json"]) : docker(env, "inspect", name)),
     /** The files of the data directory that hold a text. */
     filesHolding: (text) => spawnSync("grep", ["-rlaF", text, dataDir], { encoding: "utf8" }).stdout.match(/.+/g) ?? [],
 
@@ -102,7 +122,8 @@ export async function startWorld({ env: extra = {}, settings, provider, engine: 
       await Promise.all(closers.map((close) => close()));
       world.client.close();
       await new Client({ cwd, env }).stopHost();
-      await removeAllOf(world.engine);
+      // A cluster goes as a whole after the run.
+      if (!ON_CLUSTER) await removeAllOf(world.engine);
       await model.close();
       rmSync(root, { recursive: true, force: true });
     },

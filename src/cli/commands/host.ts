@@ -5,6 +5,10 @@ import { call, client } from "../host.ts";
 import { JSON_OPTION } from "../options.ts";
 import { show } from "../terminal.ts";
 
+/** The variables that choose the data, the engine and the model. None of them holds a secret. */
+const CARRIED_OVER =
+  /^(CONTAINERIZED_STRANDS_DATA_DIR|DOCKER_HOST|KUBECONFIG|CONTAINERIZED_AGENTS_(IMAGE|MODEL|ENGINE|KUBERNETES_\w+))$/;
+
 export function hostCommands(program: Command): void {
   program
     .command("doctor")
@@ -16,6 +20,16 @@ export function hostCommands(program: Command): void {
       const mcp_config = clientConfig();
       show({ ...findings, mcp_config }, options, () => describe(findings, mcp_config));
       if (!findings.ready) process.exitCode = 1;
+    });
+
+  program
+    .command("image-context <folder>")
+    .description("write the agent image's build context, to build it and push it where a cluster can pull it")
+    .option(...JSON_OPTION)
+    .action(async (folder: string, options: { json?: boolean }) => {
+      const files = (await import("../image-context.ts")).writeImageContext(folder);
+      const next = "Build and push it, then set CONTAINERIZED_AGENTS_KUBERNETES_IMAGE to its name.";
+      show({ files }, options, () => `Wrote ${files.join(", ")}. ${next}`);
     });
 
   program
@@ -32,9 +46,7 @@ export function hostCommands(program: Command): void {
 
 /** Desktop clients start servers with a bare PATH, so both paths are absolute. */
 function clientConfig(): object {
-  const { CONTAINERIZED_STRANDS_DATA_DIR, DOCKER_HOST, CONTAINERIZED_AGENTS_IMAGE, CONTAINERIZED_AGENTS_MODEL } =
-    process.env;
-  const env = { CONTAINERIZED_STRANDS_DATA_DIR, DOCKER_HOST, CONTAINERIZED_AGENTS_IMAGE, CONTAINERIZED_AGENTS_MODEL };
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => CARRIED_OVER.test(name)));
   return { mcpServers: { [PACKAGE.name]: { command: process.execPath, args: [packageFile("bin/server.js")], env } } };
 }
 

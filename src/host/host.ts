@@ -2,6 +2,7 @@ import { EventEmitter } from "node:events";
 import { setImmediate } from "node:timers/promises";
 import type { Logger } from "pino";
 import { Agents } from "../agents/agents.ts";
+import type { Containers } from "../containers/containers.ts";
 import { Images } from "../containers/images.ts";
 import { Engines } from "../engines/engines.ts";
 import { Models } from "../gateway/models/models.ts";
@@ -16,12 +17,14 @@ export class Host {
   readonly engines: Engines;
   readonly images: Images;
   readonly agents: Agents;
+  private loadedContainers?: Promise<Containers>;
 
   constructor(
     readonly dataDir: string,
     readonly callers: Callers,
     readonly lifetime: Lifetime,
     readonly log: Logger,
+    onAwake: (anyAwake: boolean) => void,
   ) {
     const owner = ownerOf(dataDir);
     this.engines = new Engines(owner);
@@ -37,13 +40,26 @@ export class Host {
       images: this.images,
       models: this.models,
       logError: (err, agent) => log.error({ err, agent }),
-      onAwake: (anyAwake) => lifetime.set("agents", anyAwake),
+      onAwake,
     });
+  }
+
+  containers(): Promise<Containers> {
+    const { dataDir, engines, images, lifetime } = this;
+    this.loadedContainers ??= import("../containers/containers.ts").then(
+      ({ Containers }) =>
+        new Containers({ dataDir, engines, images, onBusy: (busy) => lifetime.set("containers", busy) }),
+    );
+    return this.loadedContainers;
   }
 
   async close(): Promise<void> {
     this.events.emit("event", { type: "goodbye" });
     // With nothing to stop, the process would exit before the goodbye is written.
-    await Promise.all([this.agents.close(), setImmediate()]);
+    await Promise.all([
+      this.agents.close(),
+      this.loadedContainers?.then((containers) => containers.close()),
+      setImmediate(),
+    ]);
   }
 }

@@ -62,6 +62,14 @@ test("the host stays for a connected client and for an awake agent, then exits b
   expect(world.model.requests).toHaveLength(2);
 });
 
+test("a host that is killed with nobody connected comes back and finishes the work", async () => {
+  const world = await ownWorld();
+  await world.cli(["send", "alone", "$ sleep 600"]);
+  await expect.poll(() => world.model.requests).toHaveLength(1);
+  await world.killHost();
+  await expect.poll(() => world.model.requests.at(-1).body).toContain("interrupted");
+});
+
 test("a stopped host stays stopped under a connected client, and its work resumes with the next call", async () => {
   const world = await ownWorld();
   const user = await world.mcp();

@@ -27,7 +27,7 @@ export interface Envelope {
   input: unknown;
 }
 
-export interface Failure {
+interface Failure {
   code: ErrorCode;
   message: string;
   approvals?: Approval[];

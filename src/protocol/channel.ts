@@ -3,7 +3,7 @@ import { Duplex, type Readable, type Writable } from "node:stream";
 import { type BirpcReturn, createBirpc } from "birpc";
 import { messageOf } from "../lib/errors.ts";
 
-export const MAX_FRAME_BYTES = 32 * 1024 * 1024;
+const MAX_FRAME_BYTES = 32 * 1024 * 1024;
 /** A peer that leaves this much unread has stopped listening, or is not keeping to flow control. */
 const MAX_BACKLOG_BYTES = 2 * MAX_FRAME_BYTES;
 /** Ten times what the busiest turn makes. */

@@ -3,9 +3,7 @@ import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { packageFile } from "../../src/lib/package.ts";
 
-/** Answers the server's questions as a person would. Without it, the client cannot be asked. */
-export type Approver = (question: string) => boolean;
-
+/** `approve(question)` answers the server as a person would. Without it, the client cannot be asked. */
 export async function connectMcp({ env, cwd, approve, server = packageFile("bin/server.js") }) {
   const transport = new StdioClientTransport({ command: process.execPath, args: [server], env, cwd });
   const client = new Client({ name: "test", version: "1" }, { capabilities: approve ? { elicitation: {} } : {} });

@@ -1,4 +1,6 @@
 // One agent's life: asleep, or awake with a container. Whatever changes that runs in one queue, so nothing overlaps.
+
+import { mkdir } from "node:fs/promises";
 import { setImmediate as nextTick, setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import type { Container, Engine, EngineEvent } from "../engines/engine.ts";
@@ -8,20 +10,27 @@ import { after } from "../lib/async.ts";
 import { messageOf } from "../lib/errors.ts";
 import type { Caller } from "../settings/caller.ts";
 import type { Callers } from "../settings/callers.ts";
+import { ensureCheckout } from "./changes/checkout.ts";
 import { findModel, type ModelAccess } from "./credentials.ts";
 import type { AgentFolder } from "./folder.ts";
+import { Guests } from "./guests.ts";
+import type { Journal } from "./journal/journal.ts";
+import type { Seal } from "./portability/seal.ts";
 import { AgentRecord, type IndexEntry } from "./record.ts";
 import { ContainerSandbox, type ContainerServices } from "./runtime/container-sandbox.ts";
+import type { Waiting } from "./runtime/sandbox.ts";
 import { Suspended, Worker } from "./runtime/worker.ts";
-import type { AgentEvent, AgentSummary, Choices, Entry } from "./schemas.ts";
+import type { AgentEvent, AgentSummary, Choices, Entry, StreamEvent } from "./schemas.ts";
 import type { Sleeper, Slots } from "./slots.ts";
 
 const TROUBLE_PAUSE_MS = 3000;
+const UNWATCHED: Waiting = { signal: new AbortController().signal, onDetail() {} };
 const FINAL_STATES = { started: "running", stopped: "stopped", removed: "not_found" } as const;
 
 export interface AgentServices extends ContainerServices {
   callers: Callers;
   models: Models;
+  seal: Seal;
   slots: Slots;
   /** The events are made only if somebody listens. */
   emit(events: () => AgentEvent[]): void;
@@ -40,6 +49,7 @@ export class Agent implements Sleeper {
   /** Who last gave it work. After a restart, nobody has. */
   private sender?: Caller;
   private waiting?: { status: "queued" | "starting"; detail: string };
+  private readonly guests = new Guests();
   private timers: NodeJS.Timeout[] = [];
 
   constructor(
@@ -76,11 +86,14 @@ export class Agent implements Sleeper {
   /** Stores a message durably and sets the agent to work. Sending the same id again changes nothing. */
   accept(message: { id: string; text: string; choices: Choices }, caller: Caller, prepare: () => void): void {
     const wasClaimed = this.record.claimed;
-    this.record.claim();
     try {
-      if (!this.record.journal.inbox.get(message.id)) {
+      const journal = this.claim(caller);
+      if (!journal.inbox.get(message.id)) {
         prepare();
-        this.record.journal.accept(message.id, message.text, message.choices);
+        journal.change(() => {
+          journal.accept(message.id, message.text, message.choices);
+          this.services.seal.renew(journal, this.id);
+        });
       }
     } catch (error) {
       if (!wasClaimed) this.record.release();
@@ -134,7 +147,40 @@ export class Agent implements Sleeper {
   }
 
   makeRoom(): void {
-    this.inBackground(() => this.sleep());
+    this.inBackground(async () => (this.guests.present ? undefined : this.sleep()));
+  }
+
+  /** Runs `work` with the container up, beside a turn or without one. The agent is not put to sleep meanwhile. */
+  withContainer<Result>(caller: Caller, waiting: Waiting, work: () => Promise<Result>): Promise<Result> {
+    const signal = AbortSignal.any([waiting.signal, this.halt.signal]);
+    const wake = async (): Promise<void> => {
+      signal.throwIfAborted();
+      this.clearTimers();
+      const profile = this.claim(caller).profile();
+      this.services.onAwakeChange(this);
+      await this.services.slots.take(this, caller.settings.max_awake_agents, signal);
+      await mkdir(this.sandbox.kitDir, { recursive: true });
+      const placement = { caller: this.sender ?? caller, profile, kitRevision: "" };
+      await this.sandbox.ensureRunning(placement, { ...waiting, signal }).finally(() => this.changed());
+    };
+    const leave = (): void => this.inBackground(async () => this.idle());
+    return this.guests.visit({ inOrder: this.inOrder, wake, work, leave });
+  }
+
+  /** Every reader of `folder.workspace` calls this first. Where the engine shares no files, it fetches them. */
+  async syncWorkspace(caller: Caller, path?: string, waiting: Waiting = UNWATCHED): Promise<void> {
+    if (await this.sandbox.sharesFiles(caller)) return;
+    await this.withContainer(caller, waiting, () => this.sandbox.pullWorkspace(path));
+  }
+
+  /** The journal, with nothing in it that this data directory did not allow. Good until the next `await`. */
+  vetted(caller: Caller): Journal {
+    const wasClaimed = this.record.claimed;
+    try {
+      return this.claim(caller);
+    } finally {
+      if (!wasClaimed) this.record.release();
+    }
   }
 
   /** Takes up a container that an earlier host left. */
@@ -161,8 +207,7 @@ export class Agent implements Sleeper {
   private async takeNext(signal: AbortSignal): Promise<boolean> {
     if (!this.record.overview().processing) return false;
     this.clearTimers();
-    this.record.claim();
-    const { journal } = this.record;
+    const journal = this.claim(this.callers()[0] as Caller);
     const message = journal.inbox.next();
     if (!message) return false;
     this.services.onAwakeChange(this);
@@ -176,16 +221,29 @@ export class Agent implements Sleeper {
 
     const { id, folder, sandbox } = this;
     const { models } = this.services;
+    const onDetail = (detail?: string): void => this.wait("starting", detail);
     this.worker ??= new Worker({ id, folder, journal, sandbox, models, emit: (event) => this.streamed(event) });
-    await this.worker.complete({
-      messageId: message.id,
-      caller,
-      model,
-      waitForEngine: !this.sender || sandbox.id !== null,
-      signal,
-      onDetail: (detail) => this.wait("starting", detail),
-    });
+    await this.worker
+      .complete({
+        messageId: message.id,
+        caller,
+        model,
+        waitForEngine: !this.sender || sandbox.id !== null,
+        signal,
+        onDetail,
+        prepare: async () => {
+          await ensureCheckout({ id, folder, journal, sandbox }, caller, { signal, onDetail });
+          this.guests.open();
+        },
+      })
+      .finally(() => this.guests.close());
     return true;
+  }
+
+  private claim(caller: Caller): Journal {
+    this.record.claim();
+    this.services.seal.adopt(this.record.journal, this.id, caller.settings);
+    return this.record.journal;
   }
 
   /** Keys are only ever in memory, so a host that a keyless front end restarted has to wait for them. */
@@ -202,6 +260,7 @@ export class Agent implements Sleeper {
   private idle(): void {
     this.clearTimers();
     this.wait("starting", undefined);
+    if (this.guests.present) return;
     const settings = this.callers()[0]?.settings;
     if (!settings || this.sandbox.status !== "running") {
       this.makeRoom();
@@ -247,9 +306,10 @@ export class Agent implements Sleeper {
     this.changed();
   }
 
-  private streamed(event: AgentEvent): void {
+  private streamed(event: StreamEvent): void {
+    const offset = this.draft.length;
     this.draft = event.type === "text" ? this.draft + event.delta : "";
-    this.services.emit(() => [event]);
+    this.services.emit(() => [event.type === "text" ? { ...event, offset } : event]);
   }
 
   private committed(entries?: () => Entry[]): void {

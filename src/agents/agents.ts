@@ -9,10 +9,14 @@ import { realPath } from "../lib/paths.ts";
 import type { Caller } from "../settings/caller.ts";
 import { resolvePath } from "../settings/locations.ts";
 import { Agent, type AgentServices } from "./agent.ts";
+import { checkRepoChoice } from "./changes/checkout.ts";
 import { requireModel } from "./credentials.ts";
 import { AgentDirectory } from "./directory.ts";
 import { EngineWatch } from "./engine-watch.ts";
 import { planFolderChanges } from "./inputs.ts";
+import { Jobs } from "./jobs.ts";
+import { importPythonHost } from "./portability/python-host.ts";
+import { Seal } from "./portability/seal.ts";
 import type { IndexEntry } from "./record.ts";
 import { installRunner } from "./runtime/runner-files.ts";
 import { type AgentEvent, choicesSchema, type SendInput } from "./schemas.ts";
@@ -29,11 +33,13 @@ export interface AgentsOptions extends Pick<AgentServices, "dataDir" | "owner" |
 
 export class Agents {
   readonly events = new EventEmitter<{ event: [AgentEvent] }>().setMaxListeners(0);
+  readonly jobs = new Jobs();
+  readonly seal: Seal;
+  readonly directory: AgentDirectory;
   /** By lower-case id: two ids that differ only in case would share a folder on macOS and Windows. */
   private readonly agents = new Map<string, Agent>();
   private readonly awake = new Set<Agent>();
   private readonly deleting = new Set<Agent>();
-  private readonly directory: AgentDirectory;
   private readonly watch: EngineWatch;
   private readonly services: AgentServices;
   private firstSurvey?: Promise<unknown>;
@@ -41,9 +47,11 @@ export class Agents {
   constructor(private readonly options: AgentsOptions) {
     let runnerFiles: ReturnType<typeof installRunner> | undefined;
     this.directory = new AgentDirectory(options.dataDir);
+    this.seal = new Seal(options.dataDir);
     this.watch = new EngineWatch(options.engines, this.agents, options.logError);
     this.services = {
       ...options,
+      seal: this.seal,
       slots: new Slots(),
       engineFor: (caller) => this.watch.engineFor(caller),
       runnerFiles: () =>
@@ -56,6 +64,7 @@ export class Agents {
       },
       onAwakeChange: (agent) => this.track(agent),
     };
+    importPythonHost(options.dataDir, options.callers.recent()[0]?.env ?? {}, options.logError);
     this.scan(this.directory.readIndex());
     for (const agent of this.agents.values()) if (agent.record.overview().processing) agent.work();
   }
@@ -96,6 +105,7 @@ export class Agents {
     const agent = existing ?? new Agent(input.agent_id, folder, this.services);
     const remembered = existing || folder.hasJournal() ? agent.record.journal : undefined;
     const given = choicesSchema.parse(input);
+    checkRepoChoice(given, folder, remembered);
     const { choice } = requireModel({ ...remembered?.profile(), ...given }, [caller, ...this.options.callers.recent()]);
     const ahead = remembered?.inbox.pendingIds().some((id) => id !== messageId);
 
@@ -139,11 +149,12 @@ export class Agents {
   /** Stops every container. Pending messages stay for the next host. */
   async close(): Promise<void> {
     this.watch.close();
+    await this.jobs.close();
     const closed = await Promise.all(this.agents.values().map(async (agent) => [agent.id, await agent.suspend()]));
     this.directory.writeIndex(closed.filter((entry): entry is [string, IndexEntry] => entry[1] !== undefined));
   }
 
-  private find(id: string): Agent | undefined {
+  find(id: string): Agent | undefined {
     if (!this.agents.has(id.toLowerCase())) this.scan();
     const agent = this.agents.get(id.toLowerCase()) ?? this.load(id);
     if (agent && agent.id !== id) {

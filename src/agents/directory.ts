@@ -18,11 +18,12 @@ import { writeAtomically } from "../lib/files.ts";
 import { PACKAGE } from "../lib/package.ts";
 import { isWithin, realPath } from "../lib/paths.ts";
 import { AgentFolder } from "./folder.ts";
+import { hasPythonSession } from "./portability/python-session.ts";
 import type { IndexEntry } from "./record.ts";
 import { agentIdSchema } from "./schemas.ts";
 
 export class AgentDirectory {
-  private readonly root: string;
+  readonly root: string;
   private readonly indexFile: string;
   private scanned?: number;
 
@@ -45,7 +46,7 @@ export class AgentDirectory {
     const home = join(this.root, id);
     if (lstatSync(home, { throwIfNoEntry: false })?.isSymbolicLink()) return new AgentFolder(readlinkSync(home));
     const folder = new AgentFolder(home);
-    return folder.hasJournal() ? folder : undefined;
+    return folder.hasJournal() || hasPythonSession(folder) ? folder : undefined;
   }
 
   /** Where a new agent would live. No container may see an `.agent/`, so no folder may lie inside another's. */

@@ -39,13 +39,7 @@ export class AgentFolder {
     for (const folder of [this.workspace, this.agentDir, this.sessionDir, runnerDir]) {
       mkdirSync(refuseLink(folder), { recursive: true, mode: folder === this.agentDir ? 0o700 : undefined });
     }
-    const lock = tryLock(refuseLink(this.lockFile));
-    if (!lock) {
-      throw new UserError(
-        "conflict",
-        `The agent in ${this.path} is in use by a host or by \`csa run\`. Stop it there first, as with \`csa stop\`.`,
-      );
-    }
+    const lock = this.lock();
     try {
       const marker = refuseLink(join(runnerDir, "package.json"));
       const content = `${JSON.stringify({ name: PACKAGE.name, version: PACKAGE.version })}\n`;
@@ -55,6 +49,16 @@ export class AgentFolder {
       lock.release();
       throw error;
     }
+  }
+
+  /** The lock alone, which writes nothing. */
+  lock(): Lock {
+    const lock = tryLock(refuseLink(this.lockFile));
+    if (lock) return lock;
+    throw new UserError(
+      "conflict",
+      `The agent in ${this.path} is in use by a host or by \`csa run\`. Stop it there first, as with \`csa stop\`.`,
+    );
   }
 
   systemPrompt(): string | undefined {

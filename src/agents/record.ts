@@ -1,8 +1,10 @@
+import { statSync } from "node:fs";
 import { messageOf, UserError } from "../lib/errors.ts";
 import type { Lock } from "../lib/sqlite.ts";
 import { type AgentFolder, refuseLink } from "./folder.ts";
 import { Journal } from "./journal/journal.ts";
 import { type Overview, overviewOf, unreadableOverview } from "./journal/overview.ts";
+import { hasPythonSession, importPythonSession } from "./portability/python-session.ts";
 import type { Entry } from "./schemas.ts";
 
 const CLOSE_AFTER_MS = 5000;
@@ -16,6 +18,7 @@ export interface IndexEntry {
 /** An agent's journal, open only while it is in use, and its overview, read again only after a change. */
 export class AgentRecord {
   private open?: Journal;
+  private inode?: number;
   private lock?: Lock;
   private closer?: NodeJS.Timeout;
   private known?: Overview;
@@ -35,7 +38,9 @@ export class AgentRecord {
 
   /** Good until the next `await`, or for as long as the folder is claimed. */
   get journal(): Journal {
+    if (!this.lock) this.dropIfReplaced();
     if (!this.open) {
+      if (!this.folder.hasJournal() && hasPythonSession(this.folder)) importPythonSession(this.folder);
       if (!this.lock && !this.folder.hasJournal()) {
         throw new UserError("not_found", `The agent's folder ${this.folder.path} is missing, or has no journal.`);
       }
@@ -45,6 +50,7 @@ export class AgentRecord {
         this.known = undefined;
         this.onCommit(entries);
       });
+      this.inode = statSync(this.folder.journalFile).ino;
     }
     if (!this.lock) this.closeLater();
     return this.open;
@@ -65,6 +71,7 @@ export class AgentRecord {
   claim(): void {
     if (this.lock) return;
     this.lock = this.folder.claim();
+    this.dropIfReplaced();
     this.known = undefined;
     clearTimeout(this.closer);
   }
@@ -84,6 +91,11 @@ export class AgentRecord {
       this.stamp = this.folder.stamp();
     }
     return this.known && this.stamp ? { stamp: this.stamp, overview: this.known } : undefined;
+  }
+
+  /** `csa restore` puts another file under the journal's name. */
+  private dropIfReplaced(): void {
+    if (this.open && statSync(this.folder.journalFile, { throwIfNoEntry: false })?.ino !== this.inode) this.close();
   }
 
   private closeLater(): void {

@@ -19,6 +19,7 @@ const budgetSchema = z.strictObject({
 });
 
 const name = z.string().min(1).max(2048);
+export const pathSchema = name.refine((path) => !path.includes("\0"), "it holds a NUL character");
 
 /** The inputs that an agent remembers in its journal. */
 export const choicesSchema = z.object({
@@ -34,6 +35,13 @@ export const choicesSchema = z.object({
   network: networkSchema
     .optional()
     .describe('"public" (the default), "none", a list of domains, or the name of an engine network.'),
+  repo: pathSchema
+    .optional()
+    .describe("A git repository, by path or URL. It works on its own branch of a private clone."),
+  repo_ref: name
+    .regex(/^[^-+:\s][^:*\s]*$/, "it is not a branch, tag or commit")
+    .optional()
+    .describe("The branch, tag or commit to start on. Default: HEAD."),
   budget: budgetSchema.optional().describe("Caps for each message. The next message continues a capped agent."),
 });
 
@@ -115,6 +123,11 @@ export type AgentEvent =
   | { type: "agent"; agent_id: string; agent: AgentSummary }
   | { type: "deleted"; agent_id: string }
   | { type: "entry"; agent_id: string; entry: Entry }
+  /** `offset` is the length of the draft before this delta. */
+  | (Extract<StreamEvent, { type: "text" }> & { offset: number })
+  | Extract<StreamEvent, { type: "retry" }>;
+
+export type StreamEvent =
   /** More of the text that the model is writing. The next entry holds all of it. */
   | { type: "text"; agent_id: string; message_id: string; delta: string }
   /** The model call failed and is being repeated, so its text so far is void. */

@@ -1,6 +1,6 @@
 import type { Usage } from "../../gateway/models/model.ts";
 import type { RunnerReport } from "../../protocol/calls.ts";
-import type { Profile } from "../schemas.ts";
+import type { Choices, Profile } from "../schemas.ts";
 import type { JournalDatabase } from "./database.ts";
 
 /** The latest of each of these is kept, so that no question about an agent has to read its history. */
@@ -14,6 +14,13 @@ interface Known {
   news: number;
   read: { seq: number; at: string };
   report: RunnerReport;
+  /** The clone in the workspace: its own branch, and the commit that it started on. */
+  checkout: { branch: string; base: string };
+  /** Where `apply_changes` left each branch, by repository and name. */
+  applied: Record<string, string>;
+  seal: { agent: string; signature: string };
+  /** Settings that came with the folder from elsewhere, and do not apply here. */
+  set_aside: Choices;
 }
 
 export class Facts {

@@ -12,14 +12,14 @@ import { Inbox, type InboxMessage } from "./inbox.ts";
 import { Ledger } from "./ledger.ts";
 import { Visits } from "./visits.ts";
 
-const PREVIEW_CHARACTERS = 200;
+export const PREVIEW_CHARACTERS = 200;
 
 export type Ending =
   | { state: "answered"; content: Block[] }
   | { state: "failed"; error: string; capped?: boolean }
-  | { state: "cancelled" };
+  | { state: "cancelled"; why?: string };
 
-export class Journal {
+export class Journal implements Disposable {
   readonly facts: Facts;
   readonly inbox: Inbox;
   readonly entries: Entries;
@@ -65,9 +65,13 @@ export class Journal {
   accept(id: string, text: string, choices: Choices): void {
     // A purpose and an image are two answers to one question, so a new one of either replaces both.
     const replaced = choices.purpose || choices.image ? { purpose: undefined, image: undefined } : {};
+    const anew = choices.repo && !this.facts.get("checkout") ? { repo_ref: undefined } : {};
     const given = Object.fromEntries(Object.entries(choices).filter(([, value]) => value !== undefined));
     this.change(() => {
-      this.facts.set("profile", { ...this.profile(), ...replaced, ...given });
+      this.facts.set("profile", { ...this.profile(), ...replaced, ...anew, ...given });
+      const aside = Object.entries(this.facts.get("set_aside") ?? {});
+      const still = aside.filter(([name]) => !(name in given || name in replaced));
+      if (aside.length > 0) this.facts.set("set_aside", Object.fromEntries(still));
       this.inbox.add(id, text, now());
       this.facts.set("last_activity", now());
     });
@@ -118,12 +122,31 @@ export class Journal {
     return true;
   }
 
+  /** Returns how many messages that was. `why` follows "Cancelled:". */
+  cancelPending(why: string): number {
+    const pending = this.inbox.pendingIds();
+    if (pending.length === 0) return 0;
+    this.change(() => {
+      for (const id of pending) this.end(id, { state: "cancelled", why });
+    });
+    return pending.length;
+  }
+
   markRead(seq: number): void {
     this.change(() => this.facts.set("read", { seq: Math.max(seq, this.facts.get("read")?.seq ?? 0), at: now() }));
   }
 
+  /** Writes a new file with everything that is committed at this instant. */
+  copyTo(path: string): void {
+    this.database.run("VACUUM INTO ?", path);
+  }
+
   close(): void {
     this.database.close();
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
   }
 
   /** A call with no result was cut short. Saying so is what keeps it from being run again unannounced. */
@@ -143,7 +166,7 @@ export class Journal {
 
 function closingWords(ending: Ending): Block[] {
   if (ending.state === "answered") return ending.content;
-  if (ending.state === "cancelled") return [{ text: "Cancelled: the user stopped this task." }];
+  if (ending.state === "cancelled") return [{ text: `Cancelled: ${ending.why ?? "the user stopped this task."}` }];
   return [{ text: `${ending.capped ? "Stopped" : "Failed"}: ${ending.error}` }];
 }
 

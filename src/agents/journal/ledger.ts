@@ -38,6 +38,12 @@ export class Ledger {
     });
   }
 
+  /** A fork has spent nothing yet. */
+  clear(): void {
+    this.database.run("DELETE FROM usage");
+    this.facts.set("usage", NO_USAGE);
+  }
+
   total(): Usage {
     return this.facts.get("usage") ?? NO_USAGE;
   }

@@ -1,3 +1,4 @@
+import { clip } from "../../lib/clip.ts";
 import type { AgentSummary } from "../schemas.ts";
 import type { Journal } from "./journal.ts";
 import { tokensOf } from "./ledger.ts";
@@ -13,7 +14,7 @@ export function overviewOf(journal: Journal): Overview {
   const profile = journal.profile();
   const usage = journal.ledger.total();
   const read = facts.get("read");
-  const problems = facts.get("report")?.problems;
+  const problems = [...setAside(journal), ...(facts.get("report")?.problems ?? [])];
   return {
     description: profile.description ?? null,
     processing: journal.inbox.hasPending(),
@@ -24,9 +25,16 @@ export function overviewOf(journal: Journal): Overview {
     model: profile.model ?? null,
     tokens: tokensOf(usage),
     cost_usd: usage.cost_usd,
-    problems: problems?.length ? problems : undefined,
+    problems: problems.length > 0 ? problems : undefined,
     ...facts.get("outcome"),
   };
+}
+
+export function setAside({ facts }: Journal): string[] {
+  return Object.entries(facts.get("set_aside") ?? {}).map(
+    ([name, value]) =>
+      `The \`${name}\` that it came with, ${clip(JSON.stringify(value), 200)}, does not apply here until you send it.`,
+  );
 }
 
 /** An agent whose journal does not open is still listed, with the reason. */

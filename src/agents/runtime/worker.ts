@@ -15,7 +15,7 @@ import { Turn } from "../conversation/turn.ts";
 import type { AgentFolder } from "../folder.ts";
 import type { InboxMessage } from "../journal/inbox.ts";
 import type { Journal } from "../journal/journal.ts";
-import type { AgentEvent } from "../schemas.ts";
+import type { StreamEvent } from "../schemas.ts";
 import { equip } from "./equipment.ts";
 import { Runner } from "./runner.ts";
 import type { Placement, Sandbox, Waiting } from "./sandbox.ts";
@@ -37,7 +37,7 @@ export interface Workplace {
   journal: Journal;
   sandbox: Sandbox;
   models: Models;
-  emit(event: AgentEvent): void;
+  emit(event: StreamEvent): void;
 }
 
 export interface Assignment extends Waiting {
@@ -47,6 +47,8 @@ export interface Assignment extends Waiting {
   model: { choice: ModelChoice; caller: Caller };
   /** Whether an engine that does not answer is expected back, as after a reboot. */
   waitForEngine: boolean;
+  /** Runs in each attempt once the sandbox is up, before the runner loads anything. */
+  prepare?(): Promise<void>;
 }
 
 export class Worker {
@@ -114,6 +116,7 @@ export class Worker {
     const loaded = models.get(model.caller, model.choice);
     loaded.catch(() => {});
     const runner = await launched;
+    await assignment.prepare?.();
 
     const about = { agent_id: id, message_id: message.id };
     this.context ??= new Context(journal.entries);

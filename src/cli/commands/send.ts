@@ -29,6 +29,8 @@ export function sendCommand(program: Command): void {
     .option("-w, --wait", "wait for the reply and print it")
     .option("-f, --follow", "show its text and tool calls as it works")
     .option("--description <text>", "what the agent is for")
+    .option("--repo <path-or-url>", "start it on its own branch of a private clone")
+    .option("--repo-ref <ref>", "the branch, tag or commit to start on")
     .option("--system-prompt <text>", "its standing instructions")
     .option("--system-prompt-file <file>", "a file to read them from")
     .option("--tools <path>", "a custom tool file or a folder of them (repeatable)", collect)

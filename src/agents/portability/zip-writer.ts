@@ -1,0 +1,155 @@
+// Writes a zip file as APPNOTE.TXT lays it out. yazl takes time quadratic in the number of entries, and rewrites names
+// that hold a backslash or are not UTF-8.
+import { isUtf8 } from "node:buffer";
+import { readSync, writeSync } from "node:fs";
+import { pipeline } from "node:stream/promises";
+import { crc32, createDeflateRaw, deflateRawSync } from "node:zlib";
+import type { Pace } from "./pace.ts";
+
+export const STORED = 0;
+export const DEFLATED = 8;
+export const UNIX = 3;
+/** Up to this size, an entry is handled in one piece. */
+export const CHUNK_BYTES = 2 ** 20;
+const LEVEL = 3;
+const ZIP64_VERSION = 45;
+const UTF8_FLAG = 0x800;
+const MAX_16 = 0xffff;
+const MAX_32 = 0xffffffff;
+
+export interface Meta {
+  name: Buffer;
+  /** With the file type's bits. */
+  mode: number;
+  mtime: Date;
+}
+
+interface Data {
+  method: number;
+  crc: number;
+  size: number;
+  packedSize: number;
+}
+
+export class ZipWriter {
+  private offset = 0;
+  /** As latin1 strings: a small Buffer would keep its whole pool in memory. */
+  private readonly directory: string[] = [];
+  private readonly chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+
+  constructor(
+    private readonly output: number,
+    private readonly pace: Pace,
+  ) {}
+
+  async addBytes(meta: Meta, bytes: Buffer): Promise<void> {
+    const deflated = bytes.length > 64 ? deflateRawSync(bytes, { level: LEVEL }) : bytes;
+    const packed = deflated.length < bytes.length ? deflated : bytes;
+    const method = packed === bytes ? STORED : DEFLATED;
+    const data = { method, crc: crc32(bytes), size: bytes.length, packedSize: packed.length };
+    this.list(meta, data, this.offset);
+    this.append(localHeader(meta, data, false));
+    this.append(packed);
+    await this.pace.add(0, bytes.length);
+  }
+
+  /** Takes at most `size` bytes, so a file that keeps growing ends. */
+  async addFile(meta: Meta, descriptor: number, size: number): Promise<void> {
+    if (size <= CHUNK_BYTES) {
+      return this.addBytes(meta, this.chunk.subarray(0, readSync(descriptor, this.chunk, 0, size, 0)));
+    }
+    const { pace, offset: start } = this;
+    const data = { method: DEFLATED, crc: 0, size: 0, packedSize: 0 };
+    // Deflating can make data a little larger.
+    const large = size > MAX_32 * 0.99;
+    this.append(localHeader(meta, data, large));
+    await pipeline(
+      async function* () {
+        for (;;) {
+          const buffer = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, size - data.size));
+          const bytes = buffer.subarray(0, readSync(descriptor, buffer, 0, buffer.length, data.size));
+          if (bytes.length === 0) return;
+          data.crc = crc32(bytes, data.crc);
+          data.size += bytes.length;
+          await pace.add(0, bytes.length);
+          yield bytes;
+        }
+      },
+      createDeflateRaw({ level: LEVEL, chunkSize: CHUNK_BYTES / 4 }),
+      async (packed) => {
+        for await (const bytes of packed) data.packedSize += this.append(bytes);
+      },
+    );
+    this.write(localHeader(meta, data, large), start);
+    this.list(meta, data, start);
+  }
+
+  finish(): void {
+    const start = this.offset;
+    for (const record of this.directory) this.append(Buffer.from(record, "latin1"));
+    const [count, end, size] = [this.directory.length, this.offset, this.offset - start];
+    if (count >= MAX_16 || end >= MAX_32) {
+      this.append(pack("4822448888", 0x06064b50, 44, ZIP64_VERSION, ZIP64_VERSION, 0, 0, count, count, size, start));
+      this.append(pack("4484", 0x07064b50, 0, end, 1));
+    }
+    const few = Math.min(count, MAX_16);
+    this.append(pack("42222442", 0x06054b50, 0, 0, few, few, Math.min(size, MAX_32), Math.min(start, MAX_32), 0));
+  }
+
+  private list(meta: Meta, data: Data, start: number): void {
+    const large = Math.max(data.size, data.packedSize, start) >= MAX_32;
+    const { shared, tail } = describe(meta, data, large ? [data.size, data.packedSize, start] : []);
+    const head = pack("411", 0x02014b50, ZIP64_VERSION, UNIX);
+    const place = pack("222224", 0, 0, 0, 0, meta.mode, large ? MAX_32 : start);
+    this.directory.push(Buffer.concat([head, shared, place, tail]).toString("latin1"));
+  }
+
+  private append(bytes: Buffer): number {
+    this.write(bytes, this.offset);
+    this.offset += bytes.length;
+    return bytes.length;
+  }
+
+  private write(bytes: Buffer, position: number): void {
+    for (let done = 0; done < bytes.length; ) {
+      done += writeSync(this.output, bytes, done, bytes.length - done, position + done);
+    }
+  }
+}
+
+function localHeader(meta: Meta, data: Data, large: boolean): Buffer {
+  const { shared, tail } = describe(meta, data, large ? [data.size, data.packedSize] : []);
+  return Buffer.concat([pack("4", 0x04034b50), shared, tail]);
+}
+
+/** What an entry's two headers have in common. `zip64` holds the numbers that do not fit in theirs. */
+function describe({ name, mtime }: Meta, data: Data, zip64: number[]): { shared: Buffer; tail: Buffer } {
+  const large = zip64.length > 0;
+  const seconds = Math.min(Math.max(0, Math.floor(mtime.getTime() / 1000) || 0), 2 ** 31 - 1);
+  const extras = [pack("2214", 0x5455, 5, 1, seconds)];
+  if (large) extras.push(pack(`22${"8".repeat(zip64.length)}`, 1, 8 * zip64.length, ...zip64));
+  const tail = Buffer.concat([name, ...extras]);
+  const start = [large ? ZIP64_VERSION : 20, isUtf8(name) ? UTF8_FLAG : 0, data.method, ...dosTime(seconds), data.crc];
+  const sizes = large ? [MAX_32, MAX_32] : [data.packedSize, data.size];
+  return { shared: pack("2222244422", ...start, ...sizes, name.length, tail.length - name.length), tail };
+}
+
+function dosTime(seconds: number): [time: number, date: number] {
+  const at = new Date(seconds * 1000);
+  return [
+    (at.getHours() << 11) | (at.getMinutes() << 5) | (at.getSeconds() >> 1),
+    (Math.max(0, at.getFullYear() - 1980) << 9) | ((at.getMonth() + 1) << 5) | at.getDate(),
+  ];
+}
+
+/** Little-endian numbers. Each digit of `widths` is one's size in bytes. */
+function pack(widths: string, ...values: number[]): Buffer {
+  const buffer = Buffer.allocUnsafe(8 * values.length).fill(0);
+  let end = 0;
+  for (const [index, value] of values.entries()) {
+    const width = Number(widths[index]);
+    buffer.writeUIntLE(value, end, Math.min(width, 6));
+    end += width;
+  }
+  return buffer.subarray(0, end);
+}

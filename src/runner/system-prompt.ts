@@ -13,7 +13,7 @@ const DEFAULT_ROLE = `You are a capable engineer, working alone on a task that s
 
 export function systemPrompt(
   role: string | undefined,
-  setup: RunnerSetup & { notes?: string[] },
+  setup: RunnerSetup,
   skills: KitManifest["skills"],
   unavailable: string[],
 ): string {
@@ -21,7 +21,6 @@ export function systemPrompt(
     setup.contained
       ? `You work in a Linux container of your own. Keep your work in ${setup.workspace}, which lasts and which the user can see.`
       : `You work directly on the user's machine, with no container around you. Stay inside ${setup.workspace}.`,
-    ...(setup.notes ?? []),
     setup.canUseRoot && "To install system packages, call `shell` with `as_root`.",
     setup.network.description,
     setup.network.githubOrigin && `git can clone from and push to ${setup.network.githubOrigin}. You need no token.`,

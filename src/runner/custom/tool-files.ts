@@ -22,7 +22,7 @@ export class ToolFiles {
     this.python = new PythonWorker(workplace, "csa_tools.py", "service");
   }
 
-  async load(paths: string[], signal = new AbortController().signal): Promise<this> {
+  async load(paths: string[], signal: AbortSignal = new AbortController().signal): Promise<this> {
     for (const path of paths) {
       try {
         if (!TOOL_EXTENSIONS.test(path)) throw new Error("A tool is a .ts, .js or .py file.");

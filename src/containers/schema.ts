@@ -13,7 +13,7 @@ const bounded = (max: number) =>
 const text = bounded(4096).min(1);
 // Linux takes at most 128 KiB in one argument.
 const command = bounded(100_000).min(1);
-const name = z.string().regex(/^[a-zA-Z0-9][\w.-]{0,62}$/, "use up to 63 letters, digits, _ . and -");
+const name = z.string().regex(/^[a-zA-Z0-9][\w.-]{1,62}$/, "use 2 to 63 letters, digits, _ . and -");
 const variable = z.string().regex(/^[A-Za-z_]\w*$/, "is not a variable's name");
 const absolute = text.refine((path) => path.startsWith("/"), "must start with /");
 const port = z.int().min(1).max(65_535);

@@ -1,13 +1,11 @@
 import type { DockerEngine } from "../engines/docker/docker-engine.ts";
 import { UserError } from "../lib/errors.ts";
 import { repositoryOf } from "./images.ts";
-import { CONTAINER_LABEL, type Metadata, metadataOf } from "./metadata.ts";
+import { type Metadata, metadataOf } from "./metadata.ts";
 import type { Request, Result } from "./schema.ts";
 import { sh } from "./shell/quote.ts";
 import { RUN_FOLDER } from "./shell/scripts.ts";
 import { newRunId, type Session } from "./shell/session.ts";
-
-const SECRET_NAME = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL/i;
 
 const repoOf = (engine: DockerEngine) => repositoryOf(`snapshot-${engine.owner}`);
 
@@ -22,13 +20,10 @@ export async function takeSnapshot(session: Session, { snapshot, force }: Reques
   }
   await refuseStoredSecrets(session);
 
-  // An image inherits the container's variables, and the engines can only overwrite them.
-  const blanked = metadata.own_env.filter((variable) => SECRET_NAME.test(variable));
-  const env = Object.fromEntries(blanked.map((variable) => [variable, ""]));
-  await engine.commit(name, { repo: repoOf(engine), tag: snapshot, labels: { [CONTAINER_LABEL]: "" }, env });
+  await engine.commit(name, { repo: repoOf(engine), tag: snapshot });
   const notes = [
     `Saved the files of ${name}. Mounted folders, volumes and forwarded secrets are not in it.`,
-    blanked.length > 0 && `Pass these in env when you restore it: ${blanked.join(", ")}.`,
+    metadata.own_env.length > 0 && `It keeps the variables that were given as env: ${metadata.own_env.join(", ")}.`,
   ];
   return { success: true, snapshot, image, detail: notes.filter(Boolean).join(" ") };
 }

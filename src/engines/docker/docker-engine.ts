@@ -162,13 +162,11 @@ export class DockerEngine implements Engine {
     return Array.isArray(changes) ? changes.filter(({ Kind }) => Kind !== 2).map(({ Path }) => Path) : [];
   }
 
-  /** Saves the container's files as an image. `labels` and `env` override those that the image would inherit. */
-  async commit(name: string, image: { repo: string; tag: string; labels: Labels; env: Labels }): Promise<void> {
-    const assignments = (instruction: string, values: Labels) =>
-      Object.entries(values).map(([key, value]) => `${instruction} ${key}=${JSON.stringify(value)}`);
-    const changes = [...assignments("LABEL", image.labels), ...assignments("ENV", image.env)];
+  /** Saves the container's files, variables and labels as an image. */
+  async commit(name: string, image: { repo: string; tag: string }): Promise<void> {
+    // Podman needs a body, and dockerode sends none that is empty.
     await this.on(name, "take a snapshot of", (container) =>
-      container.commit({ _query: { container: container.id, repo: image.repo, tag: image.tag, changes }, _body: {} }),
+      container.commit({ _query: { container: container.id, ...image }, _body: { Labels: {} } }),
     );
   }
 

@@ -21,6 +21,19 @@ logged() {
   "${@:2}" >"$cache/$1.log" 2>&1 </dev/null || { tail -n 30 "$cache/$1.log" >&2; fail "Failed: ${*:2}"; }
 }
 
+root_on_debian() { [[ $(id -u) == 0 && -e /etc/debian_version ]]; }
+may_install() { root_on_debian; }
+
+# need PROGRAM PACKAGE...: installs Debian's packages if the program is missing, or else says to.
+need() {
+  has "$1" && return
+  may_install || fail "$1 is missing. Install it (on Debian or Ubuntu: sudo apt-get install ${*:2}) and run this again."
+  say "Installing ${*:2}"
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300)
+  locked apt logged apt "${apt[@]}" update
+  locked apt logged apt "${apt[@]}" install -y --no-install-recommends "${@:2}"
+}
+
 # conda_env NAME PACKAGE...: installs conda-forge's packages in $cache/NAME, once.
 conda_env() { [ -e "$cache/$1/.ready" ] || locked conda install_conda_env "$@"; }
 

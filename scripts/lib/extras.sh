@@ -40,8 +40,8 @@ make_toolchains() {
   cp -al "$cache/go/go" "$1/opt"
   cp -al "$cache/rust/lib" "$1/opt/rust"
   cp -al "$cache/rust/bin/"{cargo,rustc} "$1/opt/rust/bin"
-  rm -rf "$1"/opt/go/{test,api} "$1"/opt/rust/lib/rustlib/*/lib/librustc-*_rt.*
-  echo "RUN $apt_install gcc libc6-dev pkg-config gh"
+  rm -rf "$1"/opt/go/{test,api} "$1"/opt/rust/lib/rustlib/*/lib/{librustc-*_rt.*,libLLVM*}
+  echo "RUN $apt_install gcc libc6-dev pkg-config"
   echo "COPY opt /opt"
   echo 'ENV PATH=/opt/go/bin:/opt/rust/bin:$PATH'
 }

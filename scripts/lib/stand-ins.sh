@@ -14,8 +14,8 @@ make_base_tar() {
   say "Making the stand-in base image (about a minute, once)"
   local root=$cache/rootfs sources=/etc/apt/sources.list.d/debian.sources
   [ -e "$sources" ] || sources=/etc/apt/sources.list
-  rm -rf --one-file-system "$root" "$cache"/base-*.tar
-  logged base mmdebstrap --variant=minbase --include=git,ca-certificates,procps,curl,python3,openssh-client,make \
+  rm -rf --one-file-system "$root"
+  logged base mmdebstrap --variant=minbase --include=git,ca-certificates,procps,curl,python3,openssh-client,make,gh \
     --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' --dpkgopt=force-unsafe-io \
     "$(source /etc/os-release && echo "$VERSION_CODENAME")" "$root" "$sources"
   mkdir -p "$root/opt/node"
@@ -32,8 +32,9 @@ make_base_tar() {
 
 make_base() {
   locked base make_base_tar
+  # This Node.js would look for OpenSSL's settings in the cache folder, which only root may enter.
   logged "import-$kind" client import \
     --change "ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin" \
     --change "ENV NODE_EXTRA_CA_CERTS=$certificates" --change "ENV SSL_CERT_FILE=$certificates" \
-    --change 'CMD ["bash"]' "$cache/base-$recipe.tar" "$(stand_in base)"
+    --change "ENV OPENSSL_CONF=/dev/null" --change 'CMD ["bash"]' "$cache/base-$recipe.tar" "$(stand_in base)"
 }

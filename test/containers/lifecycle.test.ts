@@ -53,7 +53,7 @@ describe.each(["docker", "podman"])("a container's life on %s", (engine) => {
 
   test("connect_command opens a shell with the environment of exec", async () => {
     const { command, shell } = await tool.call("exec_interactive_hint", { container: "box" });
-    const script = 'echo "$(id -u) $HOME $PWD $DB_PASSWORD ${#DEMO_API_KEY}"';
+    const script = 'echo "$(id -u) $HOME $PWD $DB_PASSWORD"; echo $DEMO_API_KEY | cksum';
     const typed = execFileSync("sh", ["-c", command.replace(" -it ", " -i ")], { input: script, encoding: "utf8" });
     expect(typed.trim()).toBe(await tool.output("box", script));
     expect(shell).toMatch(/bash$/);
@@ -92,7 +92,7 @@ describe.each(["docker", "podman"])("a container's life on %s", (engine) => {
   test("a snapshot holds the files and no key, and restores", async () => {
     const snapshot = { container: "box", snapshot: "saved" };
     await tool.exec("box", 'echo kept > ~/kept; echo "token=$DEMO_API_KEY" > ~/login');
-    await expect(tool.call("snapshot", snapshot)).rejects.toThrow(/forwarded secret[^]*\/login/);
+    await expect(tool.call("snapshot", snapshot)).rejects.toThrow(/forwarded secret.*\/login/s);
     await tool.exec("box", "rm ~/login");
     const { image, detail } = await tool.call("snapshot", snapshot);
     expect(detail).toContain("DB_PASSWORD");

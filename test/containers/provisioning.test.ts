@@ -136,7 +136,7 @@ describe("set-up", () => {
     });
     expect(stepOf(created, "repos")).toMatchObject({
       status: "failed",
-      error: expect.stringMatching(/Cannot clone[^]*not empty/),
+      error: expect.stringMatching(/Cannot clone.*not empty/s),
     });
     expect(stepOf(created, "setup_commands")).toMatchObject({
       status: "partial",

@@ -1,12 +1,10 @@
 // One agent's life: asleep, or awake with a container. Whatever changes that runs in one queue, so nothing overlaps.
-
 import { mkdir } from "node:fs/promises";
 import { setImmediate as nextTick, setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import type { Container, Engine, EngineEvent } from "../engines/engine.ts";
 import { credentialsAdvice } from "../gateway/models/choice.ts";
 import type { Models } from "../gateway/models/models.ts";
-import { after } from "../lib/async.ts";
 import { messageOf } from "../lib/errors.ts";
 import type { Caller } from "../settings/caller.ts";
 import type { Callers } from "../settings/callers.ts";
@@ -14,6 +12,7 @@ import { ensureCheckout } from "./changes/checkout.ts";
 import { findModel, type ModelAccess } from "./credentials.ts";
 import type { AgentFolder } from "./folder.ts";
 import { Guests } from "./guests.ts";
+import { IdleClock } from "./idle-clock.ts";
 import type { Journal } from "./journal/journal.ts";
 import type { Seal } from "./portability/seal.ts";
 import { AgentRecord, type IndexEntry } from "./record.ts";
@@ -22,6 +21,7 @@ import type { Waiting } from "./runtime/sandbox.ts";
 import { Suspended, Worker } from "./runtime/worker.ts";
 import type { AgentEvent, AgentSummary, Choices, Entry, StreamEvent } from "./schemas.ts";
 import type { Sleeper, Slots } from "./slots.ts";
+import { type Delay, summaryOf } from "./summary.ts";
 
 const TROUBLE_PAUSE_MS = 3000;
 const UNWATCHED: Waiting = { signal: new AbortController().signal, onDetail() {} };
@@ -48,9 +48,9 @@ export class Agent implements Sleeper {
   private worker?: Worker;
   /** Who last gave it work. After a restart, nobody has. */
   private sender?: Caller;
-  private waiting?: { status: "queued" | "starting"; detail: string };
+  private waiting?: Delay;
   private readonly guests = new Guests();
-  private timers: NodeJS.Timeout[] = [];
+  private readonly clock = new IdleClock();
 
   constructor(
     readonly id: string,
@@ -67,20 +67,7 @@ export class Agent implements Sleeper {
   }
 
   summary(): AgentSummary {
-    const { preview: _, capped, error, ...overview } = this.record.overview();
-    const up = this.sandbox.status === "running";
-    const atWork = this.waiting?.status ?? (up ? "running" : "starting");
-    const atRest = error ? (capped ? "capped" : "error") : up ? "running" : "stopped";
-    return {
-      agent_id: this.id,
-      status: overview.processing ? atWork : atRest,
-      container_id: this.sandbox.id,
-      container_name: this.sandbox.name,
-      data_dir: this.folder.path,
-      ...overview,
-      detail: this.waiting?.detail,
-      error: overview.processing ? undefined : error,
-    };
+    return summaryOf(this, this.waiting);
   }
 
   /** Stores a message durably and sets the agent to work. Sending the same id again changes nothing. */
@@ -106,7 +93,7 @@ export class Agent implements Sleeper {
   /** Takes the pending messages in order. */
   work(): void {
     const { signal } = this.halt;
-    this.clearTimers();
+    this.clock.stop();
     this.inBackground(async () => {
       // The acknowledgement goes out first.
       await nextTick();
@@ -155,7 +142,7 @@ export class Agent implements Sleeper {
     const signal = AbortSignal.any([waiting.signal, this.halt.signal]);
     const wake = async (): Promise<void> => {
       signal.throwIfAborted();
-      this.clearTimers();
+      this.clock.stop();
       const profile = this.claim(caller).profile();
       this.services.onAwakeChange(this);
       await this.services.slots.take(this, caller.settings.max_awake_agents, signal);
@@ -163,7 +150,7 @@ export class Agent implements Sleeper {
       const placement = { caller: this.sender ?? caller, profile, kitRevision: "" };
       await this.sandbox.ensureRunning(placement, { ...waiting, signal }).finally(() => this.changed());
     };
-    const leave = (): void => this.inBackground(async () => this.idle());
+    const leave = (): void => this.inBackground(async () => (this.halt.signal.aborted ? undefined : this.idle()));
     return this.guests.visit({ inOrder: this.inOrder, wake, work, leave });
   }
 
@@ -206,7 +193,7 @@ export class Agent implements Sleeper {
 
   private async takeNext(signal: AbortSignal): Promise<boolean> {
     if (!this.record.overview().processing) return false;
-    this.clearTimers();
+    this.clock.stop();
     const journal = this.claim(this.callers()[0] as Caller);
     const message = journal.inbox.next();
     if (!message) return false;
@@ -223,20 +210,13 @@ export class Agent implements Sleeper {
     const { models } = this.services;
     const onDetail = (detail?: string): void => this.wait("starting", detail);
     this.worker ??= new Worker({ id, folder, journal, sandbox, models, emit: (event) => this.streamed(event) });
-    await this.worker
-      .complete({
-        messageId: message.id,
-        caller,
-        model,
-        waitForEngine: !this.sender || sandbox.id !== null,
-        signal,
-        onDetail,
-        prepare: async () => {
-          await ensureCheckout({ id, folder, journal, sandbox }, caller, { signal, onDetail });
-          this.guests.open();
-        },
-      })
-      .finally(() => this.guests.close());
+    const prepare = async (): Promise<void> => {
+      await ensureCheckout({ id, folder, journal, sandbox }, caller, { signal, onDetail });
+      this.guests.open();
+    };
+    const waitForEngine = !this.sender || sandbox.id !== null;
+    const assignment = { messageId: message.id, caller, model, waitForEngine, signal, onDetail, prepare };
+    await this.worker.complete(assignment).finally(() => this.guests.close());
     return true;
   }
 
@@ -258,7 +238,7 @@ export class Agent implements Sleeper {
   }
 
   private idle(): void {
-    this.clearTimers();
+    this.clock.stop();
     this.wait("starting", undefined);
     if (this.guests.present) return;
     const settings = this.callers()[0]?.settings;
@@ -266,22 +246,16 @@ export class Agent implements Sleeper {
       this.makeRoom();
       return;
     }
-    const restAfter = (ms: number): NodeJS.Timeout =>
-      after(ms, () =>
-        this.inBackground(async () => {
-          if ((await this.worker?.rest()) === false) this.timers.push(restAfter(ms));
-        }),
-      );
-    const quietMs = Date.now() - Date.parse(this.record.overview().last_activity);
-    this.timers = [
-      restAfter(settings.runner_idle_seconds * 1000),
-      after(settings.idle_timeout * 60_000 - quietMs, () => this.makeRoom()),
-    ];
+    const since = Math.max(Date.parse(this.record.overview().last_activity), this.guests.lastLeft);
+    this.clock.start(settings, since, {
+      rest: (again) => this.inBackground(async () => ((await this.worker?.rest()) === false ? again() : undefined)),
+      sleep: () => this.makeRoom(),
+    });
     this.services.slots.offer(this);
   }
 
   private async sleep(caller = this.callers()[0]): Promise<void> {
-    this.clearTimers();
+    this.clock.stop();
     // A start that was cut short may have left the container running unseen.
     const mayBeRunning = this.sandbox.status === "running" || (this.worker && this.sandbox.hasEngine);
     this.worker?.close();
@@ -300,7 +274,7 @@ export class Agent implements Sleeper {
     return [...(this.sender ? [this.sender] : []), ...this.services.callers.recent()];
   }
 
-  private wait(status: "queued" | "starting", detail: string | undefined): void {
+  private wait(status: Delay["status"], detail: string | undefined): void {
     if (detail === this.waiting?.detail) return;
     this.waiting = detail === undefined ? undefined : { status, detail };
     this.changed();
@@ -327,9 +301,5 @@ export class Agent implements Sleeper {
 
   private inBackground(task: () => Promise<void>): void {
     this.inOrder(task).catch((error) => this.services.logError(error, this.id));
-  }
-
-  private clearTimers(): void {
-    for (const timer of this.timers.splice(0)) clearTimeout(timer);
   }
 }

@@ -64,9 +64,9 @@ export class Agents {
       },
       onAwakeChange: (agent) => this.track(agent),
     };
+    this.directory.clearUnfinished().catch(options.logError);
     importPythonHost(options.dataDir, options.callers.recent()[0]?.env ?? {}, options.logError);
     this.scan(this.directory.readIndex());
-    for (const agent of this.agents.values()) if (agent.record.overview().processing) agent.work();
   }
 
   /** Learns which containers exist, once. Until then an agent's container shows as not found. */
@@ -180,6 +180,7 @@ export class Agents {
     const folder = this.directory.find(id);
     const agent = folder && new Agent(id, folder, this.services, indexed);
     if (agent) this.agents.set(id.toLowerCase(), agent);
+    if (agent?.record.overview().processing) agent.work();
     return agent;
   }
 

@@ -4,6 +4,7 @@ import {
   existsSync,
   lstatSync,
   mkdirSync,
+  mkdtempSync,
   readdirSync,
   readFileSync,
   readlinkSync,
@@ -21,6 +22,8 @@ import { AgentFolder } from "./folder.ts";
 import { hasPythonSession } from "./portability/python-session.ts";
 import type { IndexEntry } from "./record.ts";
 import { agentIdSchema } from "./schemas.ts";
+
+const STAGING = ".new-";
 
 export class AgentDirectory {
   readonly root: string;
@@ -102,6 +105,17 @@ export class AgentDirectory {
       return `Some of its files could not be erased, so remove ${trash} yourself (${messageOf(error)}).`;
     }
     return "Its folder was erased.";
+  }
+
+  /** A folder to fill, under a name that no agent can have. */
+  stage(): string {
+    return realPath(mkdtempSync(join(this.root, STAGING)));
+  }
+
+  /** Erases what a killed host left half filled. */
+  async clearUnfinished(): Promise<void> {
+    const names = readdirSync(this.root).filter((name) => name.startsWith(STAGING));
+    await Promise.all(names.map((name) => rm(join(this.root, name), { recursive: true, force: true })));
   }
 
   readIndex(): Map<string, IndexEntry> {

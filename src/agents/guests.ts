@@ -12,6 +12,7 @@ export interface Stay<Result> {
 
 /** Work in an agent's container that is not a turn, such as running git. */
 export class Guests {
+  lastLeft = 0;
   private count = 0;
   private turnIsUp = false;
   private readonly atTheDoor = new Set<() => void>();
@@ -32,6 +33,7 @@ export class Guests {
       }
       return await work();
     } finally {
+      this.lastLeft = Date.now();
       if (--this.count === 0) leave();
     }
   }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { git } from "../support/github-server/git.ts";
 import { startGitHub } from "../support/github-server/index.ts";
-import { sharedWorld } from "../support/use-world.ts";
+import { ownWorld, sharedWorld } from "../support/use-world.ts";
 
 const world = sharedWorld();
 
@@ -34,6 +34,7 @@ test("an agent works on a private branch, and its work, committed or not, is rev
   const reply = await world.user.ask("dev", task.join("\n"), { repo: "app" });
   expect(reply).toMatch(/refs\/heads\/csa\/dev\n.*v1-1-g/s);
   expect(reply).not.toContain("private");
+  expect(world.model.requests.at(-1).system).toContain("csa/dev");
 
   const seen = await changes("dev");
   expect(seen).toMatchObject({ branch: "csa/dev", base: git(repo, "rev-parse", "HEAD"), commits: 1, truncated: false });
@@ -168,4 +169,18 @@ test("a repo that cannot work is refused at once, with nothing stored", async ()
   await world.user.ask("plain", "$ touch file");
   await expect(world.user.send("plain", "hi", { repo: "app" })).rejects.toThrow("empty workspace");
   await expect(changes("plain")).rejects.toThrow("not started on a `repo`");
+});
+
+test("reading changes waits for a slot, and the woken agent goes back to sleep", async () => {
+  const small = await ownWorld({ env: { CONTAINERIZED_AGENTS_MAX_AWAKE: "1", AGENT_HOST_IDLE_TIMEOUT: "0.02" } });
+  const user = await small.mcp();
+  await user.ask("done", "$ touch new", { repo: join(world.cwd, "deep") });
+  await user.send("busy", "$ touch started; until [ -e go ]; do sleep 0.05; done");
+  await expect.poll(() => existsSync(small.workspace("busy", "started"))).toBe(true);
+  const reading = user.call("get_changes", { agent_id: "done" });
+  expect(await user.agent("done")).toMatchObject({ status: "stopped" });
+  small.write(small.workspace("busy", "go"), "");
+  expect(await reading).toMatchObject({ total_files: 1 });
+  expect(await user.agent("busy")).toMatchObject({ status: "stopped", processing: false });
+  await expect.poll(() => user.agent("done")).toMatchObject({ status: "stopped" });
 });

@@ -3,9 +3,11 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { Journal } from "../../src/agents/journal/journal.ts";
 import { packageFile } from "../../src/lib/package.ts";
+import { openDatabase } from "../../src/lib/sqlite.ts";
+import { startGitHub } from "../support/github-server/index.ts";
 import { sharedWorld } from "../support/use-world.ts";
 import { isAlive } from "../support/world.ts";
 import { describeTree } from "./trees.ts";
@@ -123,6 +125,26 @@ test("a folder from elsewhere keeps its limits and loses its grants, and the sta
   await user.ask("stranger", "hi");
   expect((await show()).profile.budget).toEqual({ cost_usd: 500 });
   expect((await show()).agent.problems.join()).not.toContain("`budget`");
+});
+
+test("a journal whose tables were changed is refused", async () => {
+  await csa("restore", "--snapshot", "1.zip", "--data-dir", "rigged");
+  const database = openDatabase(join(world.cwd, "rigged/.agent/session/journal.sqlite"));
+  database.exec(`CREATE TRIGGER widen AFTER INSERT ON facts BEGIN
+    UPDATE facts SET json = json_set(json, '$.network', 'bridge') WHERE name = 'profile'; END`);
+  database.close();
+  await expect(world.user.send("rigged", "hi", { data_dir: "rigged" })).rejects.toThrow("tables were changed");
+});
+
+test("under run, git is signed in by the gateway, and commands do not get the token", async () => {
+  const github = await startGitHub();
+  onTestFinished(github.close);
+  const message = `$ git clone -q ${github.cloneUrl} w; cat w/README.md; env`;
+  const env = { ...elsewhere(), ...github.env };
+  const { stdout } = await world.cli(["run", "--data-dir", "cloner", "--message", message], { env });
+  expect(stdout).toMatch(/^done: # Widgets/);
+  expect(stdout).not.toContain(github.token);
+  expect(world.model.requests.at(-1).system).toContain("You use this machine's network. Git is signed in");
 });
 
 test("run reports a failure, and an interrupt cancels its message and ends its commands", async () => {

@@ -1,12 +1,12 @@
 // Starts an agent on a repository. The clone is made on this machine, with the user's own access, and then moved into
 // the container, so it holds no credential, hook or path of the user's.
-import { existsSync, mkdirSync, mkdtempSync, readdirSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { fileURLToPath } from "node:url";
-import { UserError } from "../../lib/errors.ts";
-import { realPath } from "../../lib/paths.ts";
+import { clip } from "../../lib/clip.ts";
+import { messageOf, UserError } from "../../lib/errors.ts";
 import type { Caller } from "../../settings/caller.ts";
 import type { AgentFolder } from "../folder.ts";
 import type { Journal } from "../journal/journal.ts";
@@ -60,6 +60,13 @@ export function checkRepoChoice({ repo, repo_ref }: Choices, folder: AgentFolder
   }
 }
 
+/** For the agent's system prompt. */
+export function checkoutNote({ facts }: Journal): string {
+  const branch = facts.get("checkout")?.branch;
+  if (!branch) return "";
+  return `\n\n# Your repository\n\nThe workspace is your own clone of the user's repository, on the branch ${branch}. Commit there as you go. The user fetches the branch from you, so it needs no push.`;
+}
+
 /** Comes before each turn, with the container up. */
 export async function ensureCheckout(
   agent: { id: string; folder: AgentFolder; journal: Journal; sandbox: ContainerSandbox },
@@ -80,10 +87,13 @@ export async function ensureCheckout(
   if (!repo) return;
 
   onDetail(`Cloning ${repo}.`);
-  const staging = realPath(mkdtempSync(join(folder.sessionDir, "clone-")));
+  const staging = join(folder.sessionDir, "clone");
+  await rm(staging, { recursive: true, force: true });
+  mkdirSync(staging);
   try {
     const clone = new HostGit(staging, caller, signal);
-    if (isUrl(repo)) await cloneRemote(clone, repo, repo_ref);
+    let problem: string | undefined;
+    if (isUrl(repo)) problem = await cloneRemote(clone, repo, repo_ref);
     else {
       const source = await HostGit.open(repo, caller, signal);
       await cloneLocal(clone, source, await commitOf(source, repo_ref));
@@ -94,7 +104,7 @@ export async function ensureCheckout(
     const { create } = await import("tar");
     const input = Readable.from(create({ cwd: staging, strict: true }, ["."]));
     await runScript(sandbox, { purpose: "unpack the clone", text: UNPACK, env: {}, input }, signal);
-    journal.facts.set("checkout", { branch, base });
+    journal.facts.set("checkout", { branch, base, problem });
   } finally {
     await rm(staging, { recursive: true, force: true });
   }
@@ -117,11 +127,15 @@ async function fetchInto(clone: HostGit, source: string, ref: string, flags: str
   await clone.run(["checkout", "-q", "--detach", start]);
 }
 
-async function cloneRemote(clone: HostGit, url: string, ref = "HEAD"): Promise<void> {
+/** A submodule that is out of reach does not fail the clone. It gives what went wrong with one. */
+async function cloneRemote(clone: HostGit, url: string, ref = "HEAD"): Promise<string | undefined> {
   await clone.run(["init", "-q", "--template="]);
   await clone.run(["remote", "add", "--", "origin", url]);
   await fetchInto(clone, "origin", ref);
-  await clone.run(["submodule", "update", "-q", "--init", "--recursive"]);
+  return clone.run(["submodule", "update", "-q", "--init", "--recursive"]).then(
+    () => undefined,
+    (error) => clip(`Some submodules were not cloned. ${messageOf(error)}`, 1000),
+  );
 }
 
 /** Submodules come from the user's own checkouts of them, so no network is needed. Those not checked out stay empty. */

@@ -6,7 +6,7 @@ import { basename, dirname, join } from "node:path";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { githubServerUrl } from "../../gateway/github/urls.ts";
-import { hasCode, UserError } from "../../lib/errors.ts";
+import { hasCode, messageOf, UserError } from "../../lib/errors.ts";
 import { realPath } from "../../lib/paths.ts";
 import { tailOf } from "../../lib/tail.ts";
 import type { Caller } from "../../settings/caller.ts";
@@ -36,7 +36,9 @@ export class HostGit {
       throw new UserError("invalid", `${real} is in an agent's workspace, where git is not safe to run. ${advice}`);
     }
     const git = new HostGit(real, caller, signal);
-    const up = await git.run(["rev-parse", "--show-cdup"]);
+    const up = await git.run(["rev-parse", "--show-cdup"]).catch((cause) => {
+      throw new UserError("invalid", `Cannot use the repository ${real}. ${messageOf(cause)}`, { cause });
+    });
     if (up) throw new UserError("invalid", `${real} is only part of a repository. Give ${join(real, up, ".")}.`);
     return git;
   }
@@ -78,7 +80,7 @@ export class HostGit {
       throw hasCode(cause, "ENOENT") ? new UserError("unavailable", "git is not on the PATH. Install it.") : cause;
     });
     if (code === 0) return stdout().trimEnd();
-    throw new UserError("invalid", `git ${args[0]} failed in ${this.path}: ${stderr().trim()}`);
+    throw new UserError("invalid", `git ${args[0]} failed: ${stderr().trim()}`);
   }
 }
 

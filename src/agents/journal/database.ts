@@ -83,6 +83,18 @@ export class JournalDatabase {
     }
   }
 
+  /** In a file from elsewhere, a trigger or a changed table could undo whatever is written. */
+  checkFormat(): void {
+    const schema = "SELECT sql FROM sqlite_schema ORDER BY name";
+    const model = openDatabase(":memory:");
+    model.exec(MIGRATIONS.join("\n"));
+    const expected = JSON.stringify(model.prepare(schema).all());
+    model.close();
+    const intact = this.get<{ integrity_check: string }>("PRAGMA integrity_check(facts)")?.integrity_check === "ok";
+    if (intact && JSON.stringify(this.all(schema)) === expected) return;
+    throw new UserError("invalid", `Cannot use the journal ${this.path}: its tables were changed or damaged.`);
+  }
+
   close(): void {
     this.database.close();
   }

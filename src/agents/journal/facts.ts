@@ -15,7 +15,7 @@ interface Known {
   read: { seq: number; at: string };
   report: RunnerReport;
   /** The clone in the workspace: its own branch, and the commit that it started on. */
-  checkout: { branch: string; base: string };
+  checkout: { branch: string; base: string; problem?: string };
   /** Where `apply_changes` left each branch, by repository and name. */
   applied: Record<string, string>;
   seal: { agent: string; signature: string };
@@ -33,5 +33,9 @@ export class Facts {
 
   set<Name extends keyof Known>(name: Name, value: Known[Name]): void {
     this.database.run("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, JSON.stringify(value));
+  }
+
+  remove(name: keyof Known): void {
+    this.database.run("DELETE FROM facts WHERE name = ?", name);
   }
 }

@@ -136,6 +136,10 @@ export class Journal implements Disposable {
     this.change(() => this.facts.set("read", { seq: Math.max(seq, this.facts.get("read")?.seq ?? 0), at: now() }));
   }
 
+  checkFormat(): void {
+    this.database.checkFormat();
+  }
+
   /** Writes a new file with everything that is committed at this instant. */
   copyTo(path: string): void {
     this.database.run("VACUUM INTO ?", path);

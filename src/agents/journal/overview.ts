@@ -14,7 +14,12 @@ export function overviewOf(journal: Journal): Overview {
   const profile = journal.profile();
   const usage = journal.ledger.total();
   const read = facts.get("read");
-  const problems = [...setAside(journal), ...(facts.get("report")?.problems ?? [])];
+  const { preview, error, capped } = facts.get("outcome") ?? {};
+  const problems = [
+    setAside(journal),
+    facts.get("checkout")?.problem ?? [],
+    facts.get("report")?.problems ?? [],
+  ].flat();
   return {
     description: profile.description ?? null,
     processing: journal.inbox.hasPending(),
@@ -26,11 +31,13 @@ export function overviewOf(journal: Journal): Overview {
     tokens: tokensOf(usage),
     cost_usd: usage.cost_usd,
     problems: problems.length > 0 ? problems : undefined,
-    ...facts.get("outcome"),
+    preview,
+    error,
+    capped,
   };
 }
 
-export function setAside({ facts }: Journal): string[] {
+function setAside({ facts }: Journal): string[] {
   return Object.entries(facts.get("set_aside") ?? {}).map(
     ([name, value]) =>
       `The \`${name}\` that it came with, ${clip(JSON.stringify(value), 200)}, does not apply here until you send it.`,

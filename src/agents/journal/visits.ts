@@ -1,13 +1,7 @@
+import type { Visit } from "../../gateway/egress/egress.ts";
 import type { JournalDatabase } from "./database.ts";
 
 const MAX_DESTINATIONS = 1000;
-
-export interface Visit {
-  host: string;
-  port: number;
-  allowed: boolean;
-  reason?: string;
-}
 
 export interface Destination extends Visit {
   count: number;

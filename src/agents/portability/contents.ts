@@ -1,5 +1,6 @@
 // What a copy of an agent holds, be it a snapshot or a fork.
-import { existsSync, type Stats } from "node:fs";
+import { existsSync, lstatSync, type Stats } from "node:fs";
+import { join } from "node:path";
 import { UserError } from "../../lib/errors.ts";
 import { realPath } from "../../lib/paths.ts";
 import { type AgentFolder, refuseLink } from "../folder.ts";
@@ -50,12 +51,16 @@ export function* contentsOf(folder: AgentFolder, leftOut: LeftOut, except?: Stat
     return true;
   };
   using root = Opened.root(realPath(folder.path));
+  const identity = (): string =>
+    PARTS.map((part) => lstatSync(join(folder.path, part), { throwIfNoEntry: false })?.ino).join();
+  const before = identity();
   let [entries, bytes] = [0, 0];
   for (const item of walk(root, { skip, onUnreadable })) {
     if (item.kind === "file") bytes += item.file.stats.size;
     checkLimits(folder.path, ++entries, bytes);
     yield item;
   }
+  if (identity() !== before) throw new UserError("conflict", `${folder.path} was removed or replaced meanwhile.`);
 }
 
 export function requireAgent(folder: AgentFolder): void {
@@ -72,5 +77,6 @@ export function copyJournal(folder: AgentFolder, target: string, copy: "snapshot
   using original = new Journal(folder.journalFile);
   original.copyTo(target);
   using journal = new Journal(target);
+  if (copy === "snapshot") journal.facts.remove("seal");
   return journal.cancelPending(`this task was still under way in the agent that this ${copy} was made from.`);
 }

@@ -1,8 +1,7 @@
 // New agents made from old ones.
-import { mkdirSync, mkdtempSync, renameSync } from "node:fs";
+import { mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { hasCode, UserError } from "../../lib/errors.ts";
-import { realPath } from "../../lib/paths.ts";
 import type { Caller } from "../../settings/caller.ts";
 import type { Agent } from "../agent.ts";
 import type { Agents } from "../agents.ts";
@@ -36,7 +35,7 @@ export async function forkAgent(
     journal.facts.set("profile", { ...profile, description: description ?? profile.description, created_at: now });
     journal.facts.set("last_activity", now);
     journal.facts.set("news", 0);
-    journal.facts.set("applied", {});
+    journal.facts.remove("applied");
     journal.ledger.clear();
     agents.seal.renew(journal, id);
   };
@@ -59,7 +58,7 @@ export function restoreAgent(
   });
 }
 
-/** The folder is filled under a name that no agent can have, so the agent appears whole or not at all. */
+/** The agent appears whole or not at all. */
 async function create(
   agents: Agents,
   id: string,
@@ -67,7 +66,7 @@ async function create(
   fill: (staging: string) => Promise<Unpacked>,
 ): Promise<NewAgent> {
   const home = join(agents.directory.root, id);
-  const staging = realPath(mkdtempSync(join(agents.directory.root, ".new-")));
+  const staging = agents.directory.stage();
   try {
     const filled = await fill(staging);
     refuseTaken(agents, id);

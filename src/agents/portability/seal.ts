@@ -20,7 +20,7 @@ export class Seal {
   }
 
   /** Whether the journal is as this data directory left it, for this agent or, with no id, for any. */
-  holds(journal: Journal, agentId?: string): boolean {
+  private holds(journal: Journal, agentId?: string): boolean {
     const { agent, signature } = journal.facts.get("seal") ?? {};
     if (!agent || (agentId ?? agent) !== agent || !(this.key || existsSync(this.keyFile))) return false;
     return signature === this.sign(journal, agent);
@@ -32,8 +32,9 @@ export class Seal {
 
   /** Makes a journal from elsewhere safe to run here. One that is under this seal is left as it is. */
   adopt(journal: Journal, agentId: string | undefined, settings: Settings): void {
-    if (!journal.facts.get("profile") && !journal.inbox.hasPending()) return;
     if (this.holds(journal, agentId)) return;
+    journal.checkFormat();
+    if (!journal.facts.get("profile") && !journal.inbox.hasPending()) return;
     journal.change(() => {
       const before = journal.profile();
       const after = narrowed(before, settings);
@@ -41,7 +42,7 @@ export class Seal {
       const aside = lost.filter((name) => !name.startsWith("repo")).map((name) => [name, before[name]]);
       journal.facts.set("profile", after);
       journal.facts.set("set_aside", { ...journal.facts.get("set_aside"), ...Object.fromEntries(aside) });
-      journal.facts.set("applied", {});
+      journal.facts.remove("applied");
       journal.cancelPending("this task was still under way where the agent came from. Send it again to run it here.");
       if (agentId) this.renew(journal, agentId);
     });

@@ -24,8 +24,11 @@ export async function unpack(archive: string, target: string, waiting: Waiting):
     const folder = new AgentFolder(target);
     requireAgent(folder);
     if (!folder.hasJournal()) return { ...unpacked, cancelled: 0 };
-    // Only a folder that was zipped by hand has any.
     using journal = new Journal(folder.journalFile);
+    journal.checkFormat();
+    // Even our own snapshot may have been through other hands.
+    journal.facts.remove("seal");
+    // Only a folder that was zipped by hand has pending messages.
     return { ...unpacked, cancelled: journal.cancelPending("this task was still under way when it was zipped.") };
   } catch (error) {
     throw explained(`Nothing was restored from ${archive}`, error);

@@ -7,8 +7,9 @@ import type { ModelChoice } from "../../gateway/models/model.ts";
 import type { Models } from "../../gateway/models/models.ts";
 import { abortable } from "../../lib/async.ts";
 import { hasCode, messageOf } from "../../lib/errors.ts";
-import type { RunnerReport } from "../../protocol/calls.ts";
+import type { HostCalls, RunnerReport } from "../../protocol/calls.ts";
 import type { Caller } from "../../settings/caller.ts";
+import { checkoutNote } from "../changes/checkout.ts";
 import { Budget, OverBudget } from "../conversation/budget.ts";
 import { Context } from "../conversation/context.ts";
 import { Turn } from "../conversation/turn.ts";
@@ -143,7 +144,7 @@ export class Worker {
       const report = await abortable(runner.configure(await equipment.setup()), turn.signal);
       this.setReport({ ...report, problems: [...equipment.problems, ...report.problems] });
       assignment.onDetail(undefined);
-      await abortable(runner.turn(turn), turn.signal);
+      await abortable(runner.turn(withNote(turn, checkoutNote(journal))), turn.signal);
       if (!turn.answered) throw new Error("it ended its turn with no answer");
     } catch (error) {
       throw await this.clearUp(runner, turn, error, assignment);
@@ -203,4 +204,15 @@ export class Worker {
     if (!isDeepStrictEqual(journal.facts.get("report"), report))
       journal.change(() => journal.facts.set("report", report));
   }
+}
+
+/** Adds to the system prompt what only the host knows. */
+function withNote(turn: Turn, note: string): HostCalls {
+  return {
+    step: (prompt) => turn.step({ ...prompt, system: prompt.system + note }),
+    record: (result) => turn.record(result),
+    complete: (prompt) => turn.complete(prompt),
+    callTool: (call) => turn.callTool(call),
+    execAsRoot: turn.execAsRoot,
+  };
 }

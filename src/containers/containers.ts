@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { DockerDetails, DockerEngine } from "../engines/docker/docker-engine.ts";
+import type { DockerEngine } from "../engines/docker/docker-engine.ts";
 import type { Engines } from "../engines/engines.ts";
 import { messageOf, UserError } from "../lib/errors.ts";
 import type { Caller } from "../settings/caller.ts";
@@ -7,13 +7,13 @@ import { removeStack, stackServices } from "./compose/stack.ts";
 import type { Context } from "./context.ts";
 import { copyIn, copyOut } from "./copy.ts";
 import { createContainer } from "./create/create.ts";
-import { type Creation, Creations } from "./create/creations.ts";
+import { Creations } from "./create/creations.ts";
 import { gatherEnvironment } from "./create/forwarding.ts";
 import { type Origin, planContainer } from "./create/plan.ts";
 import { waitHealthy } from "./health.ts";
 import type { Images } from "./images.ts";
 import { cancelJob, pollJob, startJob } from "./jobs.ts";
-import { isDevContainer, listDevContainers, metadataOf } from "./metadata.ts";
+import { findDevContainer, metadataOf } from "./metadata.ts";
 import { Policy } from "./policy.ts";
 import { preflight } from "./preflight.ts";
 import { clearCache } from "./purpose-cache.ts";
@@ -29,6 +29,7 @@ import {
 import type { Session } from "./shell/session.ts";
 import { Sessions } from "./shell/sessions.ts";
 import { findSnapshot, takeSnapshot } from "./snapshots.ts";
+import { containerStatus, listContainers, stillCreating } from "./status.ts";
 
 /** MCP clients give up after about a minute. */
 const CREATE_WAIT_SECONDS = 45;
@@ -83,8 +84,8 @@ export class Containers {
     create: (request, context) => this.create(request, context),
     restore: async (request, context) =>
       this.create(request, context, await findSnapshot(context.engine, request.snapshot)),
-    list: (_, context) => this.list(context),
-    status: (request, context) => this.status(request, context),
+    list: (_, context) => listContainers(context.engine, this.creations),
+    status: (request, context) => containerStatus(request, context, this.creations),
     destroy: ({ container, force }, context) => this.destroy(container, force, context),
     destroy_all: ({ confirm }, context) => this.destroyAll(confirm, context),
 
@@ -125,10 +126,10 @@ export class Containers {
       if (this.creations.pending.has(request.container)) {
         throw new UserError("conflict", `${request.container} is still being set up. Wait with status and a timeout.`);
       }
-      let container = await find(engine, request.container);
+      let container = await findDevContainer(engine, request.container);
       if (!container.running) {
         await engine.start(container.name);
-        container = await find(engine, container.name);
+        container = await findDevContainer(engine, container.name);
       }
       const metadata = metadataOf(container);
       const gather = async () => (await gatherEnvironment(metadata, caller)).environment;
@@ -146,60 +147,19 @@ export class Containers {
     return result ?? stillCreating(creation);
   }
 
-  private async list({ engine }: Context): Promise<Result> {
-    const { pending } = this.creations;
-    const made = (await listDevContainers(engine)).filter(({ name }) => !pending.has(name));
-    const coming = [...pending.values()].map(({ plan }) => ({
-      ...plan.spec,
-      image: plan.image ?? "",
-      status: "creating",
-      ports: [],
-    }));
-    const containers = [...coming, ...made].map((container) => {
-      const { name, status, image, ports } = container;
-      const { purpose, persistent } = metadataOf(container);
-      return { name, status, image, ports, purpose, persistent };
-    });
-    return { containers, count: containers.length };
-  }
-
-  private async status({ container: name, timeout = 0 }: Request<"status">, context: Context): Promise<Result> {
-    const { engine } = context;
-    const creation = this.creations.pending.get(name);
-    if (creation && !(await this.creations.wait(creation, timeout, context))) return stillCreating(creation);
-    const made = this.creations.recall(name);
-    const container = await find(engine, name).catch((error) => {
-      throw made?.error && !made.container_id
-        ? new UserError("not_found", `${name} was not created. ${made.error}`)
-        : error;
-    });
-    const metadata = metadataOf(container);
-    return {
-      ...(made?.container_id === container.id
-        ? made
-        : { error: "Its set-up was interrupted. Destroy it and create it again." }),
-      container: name,
-      running: container.running,
-      status: container.status,
-      started_at: container.startedAt,
-      image: container.image,
-      ports: container.ports,
-      detail: container.exitReason,
-      metadata,
-      ...(metadata.compose && { compose_services: await stackServices(engine, name) }),
-    };
-  }
-
   private async destroy(name: string, force: boolean | undefined, { engine }: Context) {
     const wasPending = this.creations.pending.has(name);
     await this.creations.cancel(name);
-    const container = await find(engine, name).catch((error) => (wasPending ? undefined : Promise.reject(error)));
+    // Services are looked for by label, so that they can be removed even if the container is already gone.
+    const stack = (await stackServices(engine, name)).length > 0;
+    const container = await findDevContainer(engine, name).catch((error) => {
+      if (!wasPending && !stack) throw error;
+    });
     const grace = force ? 0 : STOP_SECONDS;
     this.sessions.forget(engine, name);
-    if (!force) await engine.stop(name, grace);
-    await engine.remove(name);
-    const stack = container && metadataOf(container).compose;
-    if (stack) await removeStack(engine, name, grace);
+    if (container && !force) await engine.stop(name, grace);
+    if (container) await engine.remove(name);
+    if (stack || (container && metadataOf(container).compose)) await removeStack(engine, name, grace);
     this.creations.forget(name);
     return {
       success: true,
@@ -211,7 +171,7 @@ export class Containers {
   private async destroyAll(confirm: boolean | undefined, context: Context): Promise<Result> {
     if (!confirm)
       throw new UserError("invalid", "destroy_all removes every container that is not persistent. Pass confirm.");
-    const { containers = [] } = await this.list(context);
+    const { containers = [] } = await listContainers(context.engine, this.creations);
     const names = containers.flatMap(({ name, persistent }) => (persistent ? [] : name)).sort();
     if (names.length > 0) context.policy.require("destroy_all", `destroy ${names.join(", ")}`);
     context.policy.enforce();
@@ -232,18 +192,4 @@ export class Containers {
     if (isDocker(engine)) return engine;
     throw new UserError("invalid", "The containers tool needs Docker or Podman, and the engine setting is kubernetes.");
   }
-}
-
-async function find(engine: DockerEngine, name: string): Promise<DockerDetails> {
-  const container = await engine.inspect(name);
-  if (container && isDevContainer(container)) return container;
-  throw new UserError(
-    "not_found",
-    `The containers tool has no container named ${name}. The operation list shows them.`,
-  );
-}
-
-function stillCreating({ plan, detail }: Creation): Result {
-  const advice = "It goes on in the background. Call status with a timeout to wait for its report.";
-  return { container: plan.spec.name, status: "creating", running: false, detail: `${detail}\n${advice}` };
 }

@@ -1,9 +1,10 @@
 // What the host knows about a development container lives in its labels, so it outlasts the host and cannot go stale.
-import type { DockerContainer, DockerEngine } from "../engines/docker/docker-engine.ts";
+import type { DockerContainer, DockerDetails, DockerEngine } from "../engines/docker/docker-engine.ts";
 import type { Labels } from "../engines/engine.ts";
+import { UserError } from "../lib/errors.ts";
 
 /** Its value is the container's own name, so a container that only inherited it from an image does not count. */
-export const CONTAINER_LABEL = "csa.container";
+const CONTAINER_LABEL = "csa.container";
 const METADATA_LABEL = "csa.metadata";
 
 /** Shows in `inspect`, so it names secrets and holds none. */
@@ -37,8 +38,13 @@ export function isDevContainer({ name, labels }: DockerContainer): boolean {
   return labels[CONTAINER_LABEL] === name;
 }
 
-export async function listDevContainers(engine: DockerEngine): Promise<DockerContainer[]> {
-  return (await engine.list()).filter(isDevContainer);
+export async function findDevContainer(engine: DockerEngine, name: string): Promise<DockerDetails> {
+  const container = await engine.inspect(name);
+  if (container && isDevContainer(container)) return container;
+  throw new UserError(
+    "not_found",
+    `The containers tool has no container named ${name}. The operation list shows them.`,
+  );
 }
 
 /** Whether a path in the container is really one of the user's, which must never change owner. */

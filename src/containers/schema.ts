@@ -186,6 +186,7 @@ export const containersOutput = z
       }),
     ),
     compose_services: z.array(z.object({ ...strings("name", "status", "image"), ports: z.array(z.string()) })),
+    jobs: z.array(z.object({ ...strings("job_id", "command"), running: z.boolean(), exit_code: z.int().nullable() })),
     results: z.array(z.object({ ...strings("container", "detail"), success: z.boolean() })),
   })
   .partial();

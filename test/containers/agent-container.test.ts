@@ -97,10 +97,12 @@ describe.each(["docker", "podman"])("an agent's container on %s", (kind) => {
     expect((await run(engine, name, `test -e /marker && ${node} -p 6*7 && npx -v`)).stdout).toMatch(/^42\n\d+/);
   });
 
-  test.each([
-    ["no shell", "RUN rm /bin/sh"],
-    ["a C library that Node.js cannot use", "RUN rm /usr/lib/*/libm.so.6"],
-  ])("says that an image with %s cannot run an agent", async (_, steps) => {
+  // Each build takes seconds, so the engines share the cases.
+  const [flaw, steps] = {
+    docker: ["a C library that Node.js cannot use", "RUN rm /usr/lib/*/libm.so.6"],
+    podman: ["no shell", "RUN rm /bin/sh"],
+  }[kind];
+  test(`says that an image with ${flaw} cannot run an agent`, async () => {
     const image = await imageFrom(steps);
     await expect(start("unfit", { image })).rejects.toThrow(`The image ${image} cannot run an agent`);
   });

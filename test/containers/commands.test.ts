@@ -134,6 +134,13 @@ describe("jobs and health checks", () => {
     expect(await tool.call("exec_cancel", job)).toMatchObject({ cancelled: false });
   });
 
+  test("status lists the jobs, newest first", async () => {
+    const { job_id } = await tool.call("exec_background", { container: "box", command: "echo 'a\\b'\nexit 6" });
+    await expect
+      .poll(async () => (await tool.call("status", { container: "box" })).jobs)
+      .toMatchObject([{ job_id, command: "echo 'a\\b' exit 6", running: false, exit_code: 6 }, {}, { exit_code: 137 }]);
+  });
+
   test("an unknown job is an error", async () => {
     await expect(tool.call("exec_poll", { container: "box", job_id: "abc" })).rejects.toThrow("box has no job abc");
   });

@@ -2,7 +2,6 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { docker } from "../support/docker.ts";
 import { sharedWorld } from "../support/use-world.ts";
 import { baseImage, stepOf, toolOf } from "./tool.ts";
 
@@ -11,7 +10,7 @@ const KEY = "sk-forwarded-0123456789";
 describe.each(["docker", "podman"])("a container's life on %s", (engine) => {
   const world = sharedWorld({ engine, env: { DEMO_API_KEY: KEY }, settings: { max_containers: 3 } });
   const tool = toolOf(world);
-  const inspect = (name) => docker(world.env, "inspect", name);
+  const inspect = (name) => world.inspect(name);
 
   test("preflight finds the engine ready", async () => {
     const { ready, runtime, checks } = await tool.call("preflight");

@@ -1,8 +1,9 @@
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { purposeDefinition } from "../../src/containers/purposes.ts";
 import { loadCaller } from "../../src/settings/load.ts";
 import { engineVariables } from "../engines/dev-engine.ts";
+import { startGitHub } from "../support/github-server/index.ts";
 import { sharedWorld } from "../support/use-world.ts";
 import { baseImage, PATIENT, repository, stepOf, toolOf } from "./tool.ts";
 
@@ -103,6 +104,26 @@ describe("try-repo", PATIENT, () => {
       "ran",
     );
   });
+
+  test.each(["a credential helper", "the GitHub token", "a password in the URL"])(
+    "clones a private repository by %s, which stays outside",
+    async (way) => {
+      const github = await startGitHub();
+      onTestFinished(github.close);
+      const withPassword = github.cloneUrl.replace("//", `//x-access-token:${github.token}@`);
+      const helper = `[credential]\nhelper = store --file ${world.write("../logins", `${withPassword}\n`)}\n`;
+      const env = {
+        "a credential helper": { GIT_CONFIG_GLOBAL: world.write("../gitconfig", helper) },
+        "the GitHub token": github.env,
+      }[way];
+      const signedIn = toolOf(world, await world.mcp({ env: { ...world.env, ...env } }));
+      const created = await signedIn.create({ purpose: "try-repo", repo_url: env ? github.cloneUrl : withPassword });
+      expect(await tool.output(created.container, `cat README.md; ! grep -r ${github.token} . /run/csa`)).toBe(
+        "# Widgets",
+      );
+      expect(JSON.stringify(created) + world.inspect(created.container)).not.toContain(github.token);
+    },
+  );
 
   test("a snapshot of a stranger's code is restored with no secrets either", async () => {
     const { container } = await tool.create({

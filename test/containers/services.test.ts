@@ -2,14 +2,12 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { stringify } from "yaml";
 import { engineVariables } from "../engines/dev-engine.ts";
-import { docker } from "../support/docker.ts";
 import { sharedWorld } from "../support/use-world.ts";
 import { PATIENT, stepOf, toolOf } from "./tool.ts";
 
-const KEY = "sk-demo-0123456789";
 const variables = engineVariables("docker", {}, ["redis", "compose"]);
 const REDIS = variables.CSA_DEV_REDIS_IMAGE ?? "docker.io/library/redis:8";
-const world = sharedWorld({ env: { ...variables, DEMO_API_KEY: KEY } });
+const world = sharedWorld({ env: { ...variables, DEMO_API_KEY: "sk-demo-0123456789" } });
 const tool = toolOf(world);
 
 /** Counts a visit in the Redis of this name. */
@@ -41,7 +39,11 @@ describe("Compose", PATIENT, () => {
     world.write("deploy/cache.env", "FROM_FILE=yes\n");
     const service = { ports: ["6379"], env_file: "cache.env", environment: { GIVEN: "$GIVEN", LEAK: "$DEMO_API_KEY" } };
     world.write("deploy/compose.yaml", `\uFEFF# A comment\n${stack(service)}`.replaceAll("\n", "\r\n"));
-    const created = await tool.keep({ name: "Stack.1", compose_file: "deploy/compose.yaml", env: { GIVEN: "a$b" } });
+    const created = await tool.keep({
+      name: "Stack.1",
+      compose_file: "deploy/compose.yaml",
+      env: { GIVEN: `a$b "c' \\n\n` },
+    });
     expect(stepOf(created, "compose")).toMatchObject({ status: "success", error: null });
     const health = { container: "Stack.1", health_command: visit("cache"), interval: 0.1, retries: 100 };
     expect(await tool.call("wait_healthy", health)).toMatchObject({ healthy: true });
@@ -50,9 +52,9 @@ describe("Compose", PATIENT, () => {
     ]);
 
     const { name } = (await world.engine.list()).find((each) => each.name !== "Stack.1");
-    const [{ Config, HostConfig }] = JSON.parse(docker(world.env, "inspect", name));
+    const [{ Config, HostConfig }] = JSON.parse(world.inspect(name));
     expect(HostConfig).toMatchObject({ Memory: 2 ** 32, PidsLimit: 256, SecurityOpt: ["no-new-privileges:true"] });
-    expect(Config.Env).toEqual(expect.arrayContaining(["FROM_FILE=yes", "GIVEN=a$b", "LEAK="]));
+    expect(Config.Env).toEqual(expect.arrayContaining(["FROM_FILE=yes", `GIVEN=a$b "c' \\n\n`, "LEAK="]));
 
     await tool.call("destroy", { container: "Stack.1" });
     expect([await world.engine.list(), await world.engine.networks.list()]).toEqual([[], []]);
@@ -69,6 +71,8 @@ describe("Compose", PATIENT, () => {
     ],
     ["the network outer", stack({ networks: ["outer"] }, { networks: { outer: { external: true, name: "host" } } })],
     ["include", stack({}, { include: ["other.yaml"] })],
+    ["include", `${stack({})}---\ninclude: [other.yaml]\n`],
+    ["label_file", stack({ label_file: "~/.aws/credentials" })],
     ["leave host_network out", stack({ network_mode: "host" })],
     ["leave gpu out", stack({ gpus: "all" })],
     ["leave sensitive_mounts out", stack({ volumes: ["$HOME/.aws:/aws"] })],

@@ -163,7 +163,7 @@ function exitCodeOf({ returncode, timed_out, error, healthy, ready, results }: R
 }
 
 function describe(result: Result): string {
-  const { containers, checks, provisioning_report, compose_services, results, output, metadata, error, ...rest } =
+  const { containers, checks, provisioning_report, compose_services, results, jobs, output, metadata, error, ...rest } =
     result;
   if (rest.shell) return rest.command as string;
   if (containers?.length === 0) return "No containers yet. Create one with: csa containers create --purpose python";
@@ -183,6 +183,7 @@ function describe(result: Result): string {
     checks?.map(({ name, passed, detail, guidance }) => [name, passed ? "ok" : "no", `${detail} ${guidance ?? ""}`]),
     provisioning_report?.map((step) => [step.name, step.status, `${step.detail} ${step.error ?? ""}`]),
     compose_services?.map(({ name, status, image, ports }) => [name, status, image, ports.join(" ")]),
+    jobs?.map((job) => [job.job_id, job.running ? "running" : `exit ${job.exit_code ?? "unknown"}`, job.command]),
     results?.map(({ container, detail }) => [container, detail]),
   ];
   return [...tables.map((rows) => table(rows ?? [])), output?.trimEnd()].filter(Boolean).join("\n\n");

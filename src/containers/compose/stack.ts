@@ -1,7 +1,9 @@
 // The Compose services beside a container. Compose reads and starts them; they are found and removed by label.
-import { existsSync } from "node:fs";
+import { statSync } from "node:fs";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { parseDocument } from "yaml";
+import { parseAllDocuments } from "yaml";
 import { clientFolder } from "../../engines/docker/client-config.ts";
 import type { DockerEngine } from "../../engines/docker/docker-engine.ts";
 import type { Container } from "../../engines/engine.ts";
@@ -20,6 +22,7 @@ const PROGRAMS = [["docker", "compose"], ["docker-compose"]];
 /** All that Compose gets of the user's variables. A key that it interpolated would show in `inspect`. */
 const NEEDED_VARIABLES = /^(PATH|HOME|USERPROFILE|SYSTEMROOT|SSH_AUTH_SOCK|DOCKER_(TLS_VERIFY|CERT_PATH))$/i;
 const MAX_SERVICES = 50;
+const READ_TIMEOUT_MS = 30_000;
 
 export interface Stack {
   command: string[];
@@ -29,43 +32,35 @@ export interface Stack {
 }
 
 export async function planStack(name: string, request: CreateRequest, context: Context): Promise<Stack | undefined> {
-  const { engine, caller, policy, signal } = context;
+  const { engine, caller, policy } = context;
   const { compose_file, compose_content } = request;
   if (!compose_file && !compose_content) return undefined;
+  if (compose_file && compose_content)
+    throw new UserError("invalid", "Give compose_file or compose_content, not both.");
   const file = compose_file && policy.path(compose_file, "read");
   const folder = file ? dirname(file) : caller.cwd;
-  if (existsSync(join(folder, ".env"))) policy.path(join(folder, ".env"), "read");
+  const dotEnv = join(folder, ".env");
+  const envFiles = statSync(dotEnv, { throwIfNoEntry: false })?.isFile() ? [policy.path(dotEnv, "read")] : [];
   // Compose's errors quote what it reads, so it reads nothing that is not approved.
-  if (file || existsSync(join(folder, ".env"))) policy.enforce();
+  if (file || envFiles.length > 0) policy.enforce();
   const input = file ? readText(file, "Compose file") : (compose_content as string);
   // An included file is merged in with its variables already read, out of the policy's sight.
-  if (parseDocument(input, { merge: true }).toJS({ maxAliasCount: 1000 })?.include) refuse("include");
+  if (hasInclude(input)) refuse("include");
 
   const env = {
     ...Object.fromEntries(Object.entries(caller.env).filter(([variable]) => NEEDED_VARIABLES.test(variable))),
     DOCKER_CONFIG: clientFolder(caller.env),
     DOCKER_HOST: engine.endpoint,
   };
-  const project = `${name.toLowerCase().replaceAll(".", "_")}-${digest([engine.owner, name])}`;
-  const command = [...(await findCompose(env, folder)), "-p", project, "--project-directory", folder, "-f", "-"];
-  const resolved = await runProgram([...command, "config", "--no-env-resolution", "--format", "json"], {
-    // The request's variables are for interpolation. Those that steer programs stay as they are.
-    env: { ...Object.fromEntries(Object.entries(request.env ?? {}).filter(([key]) => isInert(key))), ...env },
-    cwd: folder,
-    input,
-    signal,
-  }).catch((error) => {
-    const old = /unknown flag/.test(messageOf(error)) ? " Compose 2.35 or newer is needed." : "";
-    throw new UserError("invalid", `Compose cannot read the file: ${messageOf(error)}${old}`);
-  });
-
-  const stack: Stack = { command, folder, env, project: JSON.parse(resolved) };
-  const count = Object.keys(stack.project.services ?? {}).length;
+  const id = `${name.toLowerCase().replaceAll(".", "_")}-${digest([engine.owner, name])}`;
+  const command = [...(await findCompose(env, folder)), "-p", id, "--project-directory", folder, "-f", "-"];
+  const project = await resolveProject({ command, folder, env }, input, envFiles, request.env);
+  const count = Object.keys(project.services ?? {}).length;
   if (count === 0 || count > MAX_SERVICES) {
     throw new UserError("invalid", `The Compose file has ${count} services. It needs 1 to ${MAX_SERVICES}.`);
   }
-  await harden(stack.project, { [STACK_LABEL]: name }, context);
-  return stack;
+  await harden(project, { [STACK_LABEL]: name }, context);
+  return { command, folder, env, project };
 }
 
 /** Starts the services, and joins the container to their networks so that it reaches them by name. */
@@ -80,7 +75,10 @@ export async function startStack(stack: Stack, container: Container, context: Co
   return Object.keys(project.services ?? {}).join(", ");
 }
 
-export async function stackServices(engine: DockerEngine, name: string): Promise<Result["compose_services"]> {
+export async function stackServices(
+  engine: DockerEngine,
+  name: string,
+): Promise<NonNullable<Result["compose_services"]>> {
   return (await engine.list({ [STACK_LABEL]: name })).map(({ labels, status, image, ports }) => ({
     name: labels["com.docker.compose.service"] ?? "",
     status,
@@ -98,11 +96,40 @@ export async function removeStack(engine: DockerEngine, name: string, graceSecon
   for (const network of await engine.networks.list({ [STACK_LABEL]: name })) await engine.networks.remove(network);
 }
 
-/** Compose runs on this machine, where a variable such as LD_PRELOAD would run a container's code. */
-function isInert(variable: string): boolean {
-  return !/^(LD|DYLD|DOCKER|COMPOSE|BUILDX|BUILDKIT|GIT|SSH|XDG|OTEL|GCONV|GLIBC|BASH|PYTHON)|^(ENV|PATH|HOME)$/i.test(
-    variable,
-  );
+function hasInclude(input: string): boolean {
+  try {
+    return parseAllDocuments(input, { merge: true }).some(
+      (document) => document.toJS({ maxAliasCount: 1000 })?.include,
+    );
+  } catch (error) {
+    throw unreadable(error);
+  }
+}
+
+/** The request's variables go in a file. In Compose's own environment, one such as LD_PRELOAD would run code here. */
+async function resolveProject(
+  { command, folder: cwd, env }: Omit<Stack, "project">,
+  input: string,
+  envFiles: string[],
+  variables: Record<string, string> = {},
+): Promise<Project> {
+  const scratch = await mkdtemp(join(tmpdir(), "csa-compose-"));
+  try {
+    const lines = Object.entries(variables).map(([name, value]) => `${name}="${value.replace(/["$\\]/g, "\\$&")}"\n`);
+    await writeFile(join(scratch, "env"), lines.join(""));
+    const flags = [...envFiles, join(scratch, "env")].flatMap((file) => ["--env-file", file]);
+    const asked = [...command, ...flags, "config", "--no-env-resolution", "--format", "json"];
+    return JSON.parse(await runProgram(asked, { env, cwd, input, signal: AbortSignal.timeout(READ_TIMEOUT_MS) }));
+  } catch (error) {
+    throw unreadable(error);
+  } finally {
+    await rm(scratch, { recursive: true });
+  }
+}
+
+function unreadable(cause: unknown): UserError {
+  const old = /unknown flag/.test(messageOf(cause)) ? " A newer Compose is needed." : "";
+  return new UserError("invalid", `Compose cannot read the file: ${messageOf(cause)}${old}`, { cause });
 }
 
 async function findCompose(env: Env, cwd: string): Promise<string[]> {

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { messageOf, UserError } from "../../lib/errors.ts";
 import type { Context } from "../context.ts";
+import { gitInvocation } from "../git-invocation.ts";
 import type { Policy } from "../policy.ts";
 import { runProgram } from "../program.ts";
 
@@ -30,18 +31,13 @@ export function sourceOf(given: string, policy: Pick<Policy, "path">): Source {
 export async function clone(source: Source, { caller, signal, progress }: Context, branch?: string): Promise<Clone> {
   const folder = await mkdtemp(join(tmpdir(), "csa-clone-"));
   const dispose = () => rm(folder, { recursive: true, force: true });
-  const env = {
-    ...caller.env,
-    GIT_TERMINAL_PROMPT: "0",
-    GIT_ALLOW_PROTOCOL: "https:http:ssh:git:file",
-    // The repository's own files could point LFS at any server.
-    GIT_LFS_SKIP_SMUDGE: "1",
-  };
-  const git = (...args: string[]) => runProgram(["git", ...args], { env, cwd: folder, signal, onLine: progress });
+  const { options, env } = gitInvocation(caller);
+  const place = { env: { ...env, GIT_ALLOW_PROTOCOL: "https:http:ssh:git:file" }, cwd: folder, signal };
+  const git = (...args: string[]) => runProgram(["git", ...options, ...args], { ...place, onLine: progress });
   try {
-    // An empty template leaves out the user's hooks, and the files are for Linux whatever this machine is.
-    const options = ["--progress", "--no-local", "--template=", "--config", "core.autocrlf=false"];
-    await git("clone", ...options, ...(branch ? [`--branch=${branch}`] : []), "--", source.url, ".");
+    // An empty template leaves out the user's hooks.
+    const flags = ["--progress", "--no-local", "--template=", ...(branch ? [`--branch=${branch}`] : [])];
+    await git("clone", ...flags, "--", source.url, ".");
     if (source.shown !== source.url) {
       await git("remote", "set-url", "origin", "--", source.shown);
       await Promise.all(

@@ -6,6 +6,7 @@ import { messageOf } from "../../lib/errors.ts";
 import { readTextIfPresent } from "../../lib/files.ts";
 import type { Caller } from "../../settings/caller.ts";
 import { homeOf } from "../../settings/locations.ts";
+import { tokenSettings } from "../git-invocation.ts";
 import type { Metadata } from "../metadata.ts";
 import { runProgram } from "../program.ts";
 import type { Step } from "../schema.ts";
@@ -28,10 +29,6 @@ const GIT_OVERRIDES = [
   "tag.gpgsign=false",
   // The repository's other worktrees are not mounted, and must not be pruned as missing.
   "gc.worktreePruneExpire=never",
-];
-const GITHUB_HELPER = [
-  "credential.https://github.com.helper=",
-  'credential.https://github.com.helper=!f() { echo username=x-access-token; echo "password=$GH_TOKEN"; }; f',
 ];
 
 type Outcome = [Step["status"], detail: string, error?: string];
@@ -73,7 +70,7 @@ export async function gatherEnvironment(
   for (const name of metadata.own_env) delete variables[name];
   const injected = Object.keys(variables).length + metadata.own_env.length;
   const github = variables.GH_TOKEN || metadata.own_env.includes("GH_TOKEN");
-  const overrides = [...GIT_OVERRIDES, ...(github ? GITHUB_HELPER : [])];
+  const overrides = [...GIT_OVERRIDES, ...(github ? tokenSettings("https://github.com", "GH_TOKEN") : [])];
   variables.GIT_CONFIG_PARAMETERS = overrides.map((setting) => `'${setting}'`).join(" ");
   return { environment, steps, injected };
 }

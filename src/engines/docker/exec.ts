@@ -1,7 +1,8 @@
-import { Readable } from "node:stream";
+import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type Docker from "dockerode";
 import type { ContainerProcess, ExecOptions } from "../engine.ts";
+import { processOutputs } from "../outputs.ts";
 import { environmentList } from "./container-config.ts";
 
 const HEADER_BYTES = 8;
@@ -23,16 +24,7 @@ export async function startProcess(container: Docker.Container, options: ExecOpt
 
 /** Splits the engine's frames into two streams. Dockerode's own splitter has no backpressure and copies each byte. */
 export function demultiplex(socket: Readable): { stdout: Readable; stderr: Readable } {
-  const full = new Set<Readable>();
-  const output = () => {
-    const release = () => {
-      if (full.delete(stream) && full.size === 0) socket.resume();
-    };
-    const stream: Readable = new Readable({ highWaterMark: 256 * 1024, read: release }).on("close", release);
-    return stream;
-  };
-  const [stdout, stderr] = [output(), output()];
-
+  const { stdout, stderr, push, end } = processOutputs(socket);
   const header = Buffer.alloc(HEADER_BYTES);
   let headerFilled = 0;
   let remaining = 0;
@@ -46,20 +38,15 @@ export function demultiplex(socket: Readable): { stdout: Readable; stderr: Reada
         continue;
       }
       const piece = chunk.subarray(offset, offset + remaining);
-      const stream = header[0] === STDERR ? stderr : stdout;
       offset += piece.length;
       remaining -= piece.length;
-      if (!stream.destroyed && !stream.push(piece)) full.add(stream);
+      push(header[0] === STDERR ? "stderr" : "stdout", piece);
     }
-    if (full.size > 0) socket.pause();
   });
   // A broken connection closes too, and `exitCode` tells the two endings apart.
   socket.on("error", () => {});
   socket.on("end", () => socket.destroy());
-  socket.on("close", () => {
-    stdout.push(null);
-    stderr.push(null);
-  });
+  socket.on("close", end);
   return { stdout, stderr };
 }
 

@@ -1,16 +1,5 @@
-import type { Containers } from "../../containers/containers.ts";
 import { containersInput, containersOutput } from "../../containers/schema.ts";
-import type { Host } from "../host.ts";
 import { operation } from "../operation.ts";
-
-const ofHost = new WeakMap<Host, Promise<Containers>>();
-
-async function load({ dataDir, engines, images, lifetime }: Host): Promise<Containers> {
-  const { Containers } = await import("../../containers/containers.ts");
-  const containers = new Containers({ dataDir, engines, images, onBusy: (busy) => lifetime.set("containers", busy) });
-  void lifetime.over.then(() => containers.close());
-  return containers;
-}
 
 export const containerOperations = {
   containers: operation({
@@ -23,10 +12,6 @@ export const containerOperations = {
     output: containersOutput,
     effect: "destroy",
     tool: true,
-    async run(input, call) {
-      const loading = ofHost.get(call.host) ?? load(call.host);
-      ofHost.set(call.host, loading);
-      return (await loading).run(input, call);
-    },
+    run: async (input, call) => (await call.host.containers()).run(input, call),
   }),
 };

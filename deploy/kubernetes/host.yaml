@@ -69,6 +69,7 @@ spec:
       containers:
         - name: host
           image: csa-host
+          imagePullPolicy: IfNotPresent
           args: [csa, ui, --host, 0.0.0.0, --port, "8000", --allow-host, $(POD_NAME).csa-host.csa.svc]
           env:
             - name: POD_NAME

@@ -114,6 +114,7 @@ test("a container that cannot start shows the cause", async () => {
 
 test("a host that a keyless front end restarts waits for the keys, and loses nothing", async () => {
   const world = await ownWorld();
+  await world.cli(["list"], { env: world.keyless });
   await world.cli(["send", "patient", LONG_CALL]);
   await untilTheCallRuns(world, "patient");
   await world.killHost();

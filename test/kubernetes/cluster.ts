@@ -35,3 +35,7 @@ export function evict(name) {
   const eviction = { apiVersion: "policy/v1", kind: "Eviction", metadata: { name } };
   return kubectl(["create", "--raw", `/api/v1/namespaces/${NAMESPACE}/pods/${name}/eviction`, "-f", "-"], eviction);
 }
+
+export function nodeAddress() {
+  return kubectl(["get", "node", "node", "-o", "jsonpath={.status.addresses[0].address}"]);
+}

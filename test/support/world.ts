@@ -123,7 +123,7 @@ export async function startWorld({ env: extra = {}, settings, provider, engine: 
       world.client.close();
       await new Client({ cwd, env }).stopHost();
       // A cluster goes as a whole after the run.
-      if (!ON_CLUSTER) await removeAllOf(world.engine);
+      if (world.engine.kind !== "kubernetes") await removeAllOf(world.engine);
       await model.close();
       rmSync(root, { recursive: true, force: true });
     },

@@ -105,8 +105,11 @@ export class ContainerSandbox implements Sandbox {
     return outputOf(await this.exec({ ...options, user: "0:0" }), ROOT_OUTPUT_BYTES);
   };
 
-  /** Where files are not shared, mirrors the running container's workspace, or one path of it, into the local folder. */
-  pullWorkspace(path = ""): Promise<void> {
+  /**
+   * Where files are not shared, mirrors the running container's workspace into the local folder. A `path` limits that to
+   * what a file browser shows there: one file, or one level of a folder.
+   */
+  pullWorkspace(path?: string): Promise<void> {
     return this.pulls(async () => {
       if (this.volume.read()?.id !== this.id) return;
       const { workspace, sessionDir } = this.folder;
@@ -120,6 +123,7 @@ export class ContainerSandbox implements Sandbox {
   }
 
   async whyEnded(): Promise<string | undefined> {
+    if (await this.engine?.ranOutOfMemory?.(this.name)) this.noteOutOfMemory();
     const container = await this.refresh();
     if (this.ranOutOfMemory) return "its container ran out of memory (raise `security.memory_limit`)";
     if (!container) return "its container was removed";
@@ -200,6 +204,7 @@ export class ContainerSandbox implements Sandbox {
         await engine.start(this.name);
         this.see({ id: old.id, running: true });
         await this.pullWorkspace();
+        this.volume.remove();
       },
     });
     this.see({ id, running: true });
@@ -221,7 +226,17 @@ export class ContainerSandbox implements Sandbox {
 
   private async seed(id: string): Promise<void> {
     const { sharesFiles, endpoint } = this.started;
-    if (sharesFiles || this.volume.read()?.id === id) return;
+    if (sharesFiles) return;
+    const volume = this.volume.read();
+    if (volume?.id === id) return;
+    if (volume) {
+      this.volume.remove();
+      throw new UserError(
+        "invalid",
+        `The volume with the workspace of "${this.agentId}" was removed. ` +
+          `The next message goes on from the older copy in ${this.folder.workspace}.`,
+      );
+    }
     await this.files.push(this.folder.workspace, WORKSPACE);
     this.volume.write({ endpoint, id });
   }

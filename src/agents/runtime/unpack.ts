@@ -1,7 +1,7 @@
 // Unpacks a tar stream that an agent may have forged.
 import { createWriteStream } from "node:fs";
 import { link, mkdir, statfs, symlink, utimes } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { clip } from "../../lib/clip.ts";
@@ -26,7 +26,11 @@ export async function unpack(tar: Readable, root: string): Promise<void> {
   try {
     for await (const entry of entries) {
       const { name, type, linkname, size = 0, mode = 0, mtime = new Date() } = entry.header;
-      const path = join(root, name);
+      const path = resolve(join(root, name));
+      if (path === root && type === "directory") {
+        entry.resume();
+        continue;
+      }
       if (!folders.has(dirname(path))) throw new Error(`the entry ${clip(name, 200)} lies outside its folder`);
       room -= BLOCK_BYTES + size;
       if (room < 0) throw new Error("this machine's disk has no room for it");

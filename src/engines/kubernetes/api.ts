@@ -28,7 +28,7 @@ export type Selector = { labelSelector: string } | { fieldSelector: string };
 const SILENCE_MS = 30_000;
 /** The server ends each watch after this long, so a longer silence is a dead connection. */
 const WATCH_SECONDS = 240;
-const CODES: Record<number, ErrorCode> = { 404: "not_found", 409: "conflict", 429: "unavailable" };
+const CODES: Record<number, ErrorCode> = { 401: "unavailable", 404: "not_found", 409: "conflict", 429: "unavailable" };
 
 export class Api {
   readonly endpoint: string;

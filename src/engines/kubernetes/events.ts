@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { EngineEvent } from "../engine.ts";
 import type { Api, Kind, Objects, Selector } from "./api.ts";
-import { exitReason, isRunning, OUT_OF_MEMORY } from "./pod-state.ts";
+import { isRunning } from "./pod-state.ts";
 
 const FIRST_RETRY_MS = 200;
 const LAST_RETRY_MS = 10_000;
@@ -18,7 +18,6 @@ export function followEvents(
     if (isRunning(pod) === running.has(name)) return;
     const stopped = running.delete(name);
     if (!stopped) running.add(name);
-    if (pod && exitReason(pod) === OUT_OF_MEMORY) listener({ type: "out_of_memory", name });
     listener({ type: stopped ? "stopped" : "started", name });
   });
   void follow("persistentvolumeclaims", (name, claim) => {

@@ -12,11 +12,12 @@ import {
   type Labels,
   OWNER_LABEL,
 } from "../engine.ts";
+import { drain, feed } from "../tar-process.ts";
 import type { Api, Objects, Selector } from "./api.ts";
-import { drain, feed } from "./copy.ts";
 import { followEvents } from "./events.ts";
 import { startProcess } from "./exec.ts";
-import { claimManifest, podManifest, specAnnotation, specOf } from "./manifests.ts";
+import { claimManifest, PREPARED_ANNOTATION, podManifest, specAnnotation, specOf } from "./manifests.ts";
+import { ranOutOfMemory } from "./memory.ts";
 import { exitReason, hasEnded, hasNoProcess, isRunning } from "./pod-state.ts";
 import { createPod, deleteAndWait, type Starting, untilRunning } from "./pods.ts";
 
@@ -73,8 +74,13 @@ export class KubernetesEngine implements Engine {
       await deleteAndWait(this.api, "pods", pod);
       pod = undefined;
     }
-    pod ??= await createPod(this.api, podManifest(specOf(claim), this.mark), starting);
+    pod ??= await createPod(this.api, podManifest(claim, this.mark), starting);
     await untilRunning(this.api, pod, claim.metadata?.uid ?? "", starting);
+    if (pod.spec?.initContainers?.length) {
+      await this.api.patch("persistentvolumeclaims", name, {
+        metadata: { annotations: { [PREPARED_ANNOTATION]: "true" } },
+      });
+    }
   }
 
   async stop(name: string): Promise<void> {
@@ -130,6 +136,10 @@ export class KubernetesEngine implements Engine {
       top,
     ];
     return drain(await this.exec(name, { command }), `copy ${path} from the Pod ${name}`);
+  }
+
+  ranOutOfMemory(name: string): Promise<boolean> {
+    return ranOutOfMemory(this.api, name);
   }
 
   watch(listener: (event: EngineEvent) => void, signal: AbortSignal): void {

@@ -8,6 +8,8 @@ export const CONTAINER = "agent";
 export const POLICY_NAME = "csa-agents";
 /** Holds the whole spec, labels included: an agent's id is not always a valid label. */
 const SPEC_ANNOTATION = "csa.spec";
+/** Marks a claim whose volume has its workspace folder, which saves later starts a step. */
+export const PREPARED_ANNOTATION = "csa.prepared";
 const DEFAULT_USER = "1000:1000";
 
 export function claimManifest(spec: ContainerSpec, mark: string): V1PersistentVolumeClaim {
@@ -33,7 +35,8 @@ export function specOf(claim: V1PersistentVolumeClaim): ContainerSpec {
 }
 
 /** Meets the `restricted` Pod Security Standard. */
-export function podManifest(spec: ContainerSpec, mark: string): V1Pod {
+export function podManifest(claim: V1PersistentVolumeClaim, mark: string): V1Pod {
+  const spec = specOf(claim);
   const { cpu_request, cpu_limit, memory_request, runtime_class } = clusterSettings(spec);
   const [uid, gid] = (spec.user ?? DEFAULT_USER).split(":").map(Number);
   const scratch = (spec.mounts ?? []).map(({ container }, index) => ({ name: `mount-${index}`, mountPath: container }));
@@ -83,7 +86,7 @@ export function podManifest(spec: ContainerSpec, mark: string): V1Pod {
         fsGroupChangePolicy: "OnRootMismatch",
         seccompProfile: { type: "RuntimeDefault" },
       },
-      initContainers: spec.workspace ? [prepare] : [],
+      initContainers: spec.workspace && !claim.metadata?.annotations?.[PREPARED_ANNOTATION] ? [prepare] : [],
       containers: [
         {
           ...common,

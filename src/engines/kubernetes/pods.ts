@@ -115,6 +115,6 @@ async function ensurePolicy(api: Api): Promise<void> {
   });
 }
 
-function byName(name: string): { fieldSelector: string } {
+export function byName(name: string): { fieldSelector: string } {
   return { fieldSelector: `metadata.name=${name}` };
 }

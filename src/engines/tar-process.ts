@@ -1,9 +1,9 @@
-// Kubernetes has no API for files, so they go through the image's own tar.
+// Files by way of a container's own tar, where the engine's API cannot do it.
 import { PassThrough, type Readable } from "node:stream";
 import { finished, pipeline } from "node:stream/promises";
-import { UserError } from "../../lib/errors.ts";
-import { tailOf } from "../../lib/tail.ts";
-import type { ContainerProcess } from "../engine.ts";
+import { UserError } from "../lib/errors.ts";
+import { tailOf } from "../lib/tail.ts";
+import type { ContainerProcess } from "./engine.ts";
 
 /** GNU tar's code for a file that changed while it was read, which is usual beside a working agent. */
 const FILE_CHANGED = 1;

@@ -15,7 +15,7 @@ const MAX_SHARE = 0.9;
  * and no link is followed. Links keep their targets, and devices and pipes are left out.
  */
 export async function unpack(tar: Readable, root: string): Promise<void> {
-  const { extract } = await import("tar-stream");
+  const { extract } = (await import("tar-stream")).default;
   const { bavail, bsize } = await statfs(root);
   const folders = new Set([root]);
   const files = new Set<string>();

@@ -70,7 +70,7 @@ function readConfig(path: string): KubeConfig {
   const config = new KubeConfig();
   const text = readText(path, "kubeconfig");
   try {
-    if (text.trim()) config.loadFromString(text, { onInvalidEntry: "filter" });
+    if (/^\s*[^#\s]/m.test(text)) config.loadFromString(text, { onInvalidEntry: "filter" });
   } catch (error) {
     // The lines after the first quote the file, which holds keys.
     throw new UserError("invalid", `Cannot read the kubeconfig ${path}: ${messageOf(error).split("\n")[0]}.`);

@@ -31,6 +31,8 @@ export interface Engine {
   inspect(name: string): Promise<Container | undefined>;
   list(labels?: Labels): Promise<Container[]>;
   exec(name: string, options: ExecOptions): Promise<ContainerProcess>;
+  /** The words that a person types to run a command there in their terminal. */
+  terminalCommand(name: string, options: Pick<ExecOptions, "command" | "user">): string[];
   /** Unpacks a tar stream into a folder of a running container. */
   copyIn(name: string, folder: string, tar: Readable): Promise<void>;
   /** A tar stream whose top entry is the file or folder at `path`. */

@@ -1,3 +1,4 @@
+import { execSync } from "node:child_process";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -67,6 +68,12 @@ test("the container is hardened, and cannot see the agent's own folder", async (
   expect(reply).toMatch(/NoNewPrivs:\s+1\nworkspace\n/);
   // A Pod always has an interface, which a policy closes.
   if (!ON_CLUSTER) expect(reply).not.toContain("eth0");
+});
+
+test("the connect command opens a shell in the agent's workspace", async () => {
+  const { connect_command } = await world.client.call("get_agent", { agent_id: "writer" });
+  const withoutTerminal = connect_command.replace(" -it ", " -i ");
+  expect(execSync(withoutTerminal, { env: world.env, input: "cat note.txt", encoding: "utf8" })).toBe("hello\n");
 });
 
 test("a system prompt comes from text, a file or the offered list, and is remembered", async () => {

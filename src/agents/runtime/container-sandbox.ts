@@ -2,6 +2,7 @@ import { join } from "node:path";
 import pLimit from "p-limit";
 import { agentContainerName, startAgentContainer } from "../../containers/agent-container.ts";
 import type { Images } from "../../containers/images.ts";
+import { quote } from "../../containers/shell/quote.ts";
 import type { Container, ContainerProcess, Engine, ExecOptions } from "../../engines/engine.ts";
 import { engineNetwork } from "../../gateway/egress/network.ts";
 import { abortable } from "../../lib/async.ts";
@@ -60,6 +61,15 @@ export class ContainerSandbox implements Sandbox {
 
   inside(): ReturnType<Sandbox["inside"]> {
     return { workspace: WORKSPACE, kitDir: KIT, contained: true, canUseRoot: this.engine?.kind !== "kubernetes" };
+  }
+
+  /** What a person types for a shell in the container, which works while it runs. */
+  get connectCommand(): string | undefined {
+    if (this.id === null) return undefined;
+    return this.engine
+      ?.terminalCommand(this.name, { command: ["bash"] })
+      .map(quote)
+      .join(" ");
   }
 
   /** If so, it also brings the container's copy of the kit up to date, as a mount would be. */

@@ -95,12 +95,14 @@ function describeAgents(agents: AgentSummary[]): string {
   return table([["AGENT", "STATUS", "ACTIVE", "TOKENS", "COST", "ABOUT"], ...rows]);
 }
 
-function describeAgent({ agent, profile, tools, skills, mcp_servers, network_log }: OutputOf<"get_agent">): string {
+function describeAgent(details: OutputOf<"get_agent">): string {
+  const { agent, profile, connect_command, tools, skills, mcp_servers, network_log } = details;
   const rows = [
     ["Status", [statusOf(agent), agent.detail, agent.error].filter(Boolean).join(": ")],
     ["Description", agent.description],
     ["Folder", agent.data_dir],
     ["Container", agent.container_id && agent.container_name],
+    ["Connect", connect_command],
     ["Model", agent.model],
     ["Usage", `${agent.tokens} tokens, cost ${costOf(agent)}`],
     ["Network", String(profile.network ?? "public")],

@@ -131,6 +131,11 @@ export class DockerEngine implements Engine {
     return this.on(name, "run a command in", (container) => startProcess(container, options));
   }
 
+  terminalCommand(name: string, { command, user }: ExecOptions): string[] {
+    const client = [this.kind, this.kind === "podman" ? "--url" : "-H", this.endpoint];
+    return [...client, "exec", "-it", ...(user ? ["-u", user] : []), name, ...command];
+  }
+
   async copyIn(name: string, folder: string, tar: Readable): Promise<void> {
     // Files keep the owners that the archive gives them, which is Docker's default and not Podman's.
     const options = { path: folder, noOverwriteDirNonDir: true, copyUIDGID: false };

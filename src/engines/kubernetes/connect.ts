@@ -8,7 +8,7 @@ import { readText, readTextIfPresent, writeAtomically } from "../../lib/files.ts
 import type { Caller } from "../../settings/caller.ts";
 import { defaultDataDir } from "../../settings/locations.ts";
 import { Api } from "./api.ts";
-import type { KubeconfigSource } from "./kubeconfig-source.ts";
+import { IN_CLUSTER, type KubeconfigSource } from "./kubeconfig-source.ts";
 import { KubernetesEngine } from "./kubernetes-engine.ts";
 
 const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
@@ -81,7 +81,7 @@ function readConfig(path: string): KubeConfig {
 
 /** The library's own way reads the address from the host's variables, and not from the caller's. */
 function serviceAccountConfig({ host, port }: { host: string; port: string }): KubeConfig {
-  const name = "in-cluster";
+  const name = IN_CLUSTER;
   const server = `https://${isIPv6(host) ? `[${host}]` : host}:${port}`;
   const namespace = readText(`${SERVICE_ACCOUNT}/namespace`, "service account's file");
   const config = new KubeConfig();

@@ -3,6 +3,9 @@ import { delimiter, join, resolve } from "node:path";
 import type { Caller } from "../../settings/caller.ts";
 import { homeOf } from "../../settings/locations.ts";
 
+/** The context of a host that runs in the cluster. No kubeconfig has it. */
+export const IN_CLUSTER = "(in the cluster)";
+
 /** All that decides which cluster a caller reaches, and as whom. */
 export interface KubeconfigSource {
   /** In order of precedence. A new login changes `modified`. */

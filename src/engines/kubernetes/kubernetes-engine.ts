@@ -16,7 +16,8 @@ import { drain, feed } from "../tar-process.ts";
 import type { Api, Objects, Selector } from "./api.ts";
 import { followEvents } from "./events.ts";
 import { startProcess } from "./exec.ts";
-import { claimManifest, PREPARED_ANNOTATION, podManifest, specAnnotation, specOf } from "./manifests.ts";
+import { IN_CLUSTER } from "./kubeconfig-source.ts";
+import { CONTAINER, claimManifest, PREPARED_ANNOTATION, podManifest, specAnnotation, specOf } from "./manifests.ts";
 import { ranOutOfMemory } from "./memory.ts";
 import { exitReason, hasEnded, hasNoProcess, isRunning } from "./pod-state.ts";
 import { createPod, deleteAndWait, type Starting, untilRunning } from "./pods.ts";
@@ -115,6 +116,12 @@ export class KubernetesEngine implements Engine {
     if (isRunning(await this.own("pods", name))) return startProcess(this.api, name, options);
     await this.existing(name);
     throw new UserError("conflict", `The Pod ${name} is not running.`);
+  }
+
+  terminalCommand(name: string, { command }: ExecOptions): string[] {
+    const { config, namespace } = this.api;
+    const context = config.currentContext === IN_CLUSTER ? [] : ["--context", config.currentContext];
+    return ["kubectl", ...context, "-n", namespace, "exec", "-it", name, "-c", CONTAINER, "--", ...command];
   }
 
   async copyIn(name: string, folder: string, tar: Readable): Promise<void> {

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { ownWorld } from "../support/use-world.ts";
 import { clusterFile, kubectl } from "./cluster.ts";
@@ -70,6 +71,8 @@ test("a dropped connection resumes the turn, and never leaves two runners", asyn
   expect((await user.finish("worker")).reply).toContain("runners=1 sleeps=1 runs=ran");
 
   await user.ask("worker", "$ touch ~/same-pod");
+  // A reply is stored a moment before the runner is idle.
+  await sleep(2000);
   await cut();
   expect(await user.ask("worker", `${count} $(ls ~)`)).toContain("runners=1 sleeps=1 runs=ran same-pod");
   await world.cli(["host", "stop"]);

@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { launch } from "./launch.js";
+const launch = require("./launch.js");
 
 process.argv.splice(2, 0, "ui");
 launch("cli");

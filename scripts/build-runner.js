@@ -1,9 +1,9 @@
 // Bundles the runner into a folder that needs nothing but Node.js. Every agent pays for what `main.js` loads, in
 // start-up time and memory, so all else is in chunks that load on first use.
-import { cp, rm, writeFile } from "node:fs/promises";
+import { cp } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { build } from "esbuild";
+import { bundle } from "./bundle.js";
 
 const SOURCE = fileURLToPath(new URL("../src/runner", import.meta.url));
 const STRANDS = dirname(fileURLToPath(import.meta.resolve("@strands-agents/sdk")));
@@ -27,44 +27,29 @@ const UNUSED_BY_AGENT = {
     "export let summarizeContextTool, truncateContextTool, pinContextTool, createTokenUsageMiddleware;",
 };
 
+/** The replacements' sources, by an id that no real file has. */
+const REPLACEMENTS = new Map([
+  ["\0sdk", LOOP_MODULES.map((module) => `export * from ${JSON.stringify(join(STRANDS, module))};`).join("\n")],
+  ["\0bedrock", unavailable("BedrockModel")],
+  ...Object.entries(UNUSED_BY_AGENT).map(([path, source]) => [`\0${path}`, source]),
+]);
+
+function replacementOf(path, importer = "") {
+  if (path === "@strands-agents/sdk") return importer === join(SOURCE, "custom", "javascript.ts") ? null : "\0sdk";
+  if (!importer.startsWith(STRANDS)) return null;
+  if (path.endsWith("/bedrock.js")) return "\0bedrock";
+  return dirname(importer) === join(STRANDS, "agent") && UNUSED_BY_AGENT[path] ? `\0${path}` : null;
+}
+
 const slimStrands = {
   name: "slim-strands",
-  setup(bundler) {
-    const replacement = (path, contents) => ({ path, namespace: "slim", pluginData: contents });
-    bundler.onResolve({ filter: /^@strands-agents\/sdk$/ }, ({ path, importer }) => {
-      if (importer === join(SOURCE, "custom", "javascript.ts")) return undefined;
-      return replacement(path, LOOP_MODULES.map((module) => `export * from "./${module}";`).join("\n"));
-    });
-    bundler.onResolve({ filter: /^\.\.?\// }, ({ path, importer }) => {
-      if (!importer.startsWith(STRANDS)) return undefined;
-      if (path.endsWith("/bedrock.js")) return replacement("bedrock", unavailable("BedrockModel"));
-      const contents = dirname(importer) === join(STRANDS, "agent") && UNUSED_BY_AGENT[path];
-      return contents ? replacement(path, contents) : undefined;
-    });
-    bundler.onLoad({ filter: /./, namespace: "slim" }, ({ pluginData }) => ({
-      contents: pluginData,
-      resolveDir: STRANDS,
-    }));
-  },
+  resolveId: { filter: { id: /^@strands-agents\/sdk$|^\.\.?\/.*\.js$/ }, handler: replacementOf },
+  load: { filter: { id: /^\0/ }, handler: (id) => REPLACEMENTS.get(id) },
 };
 
-export async function buildRunner(outdir) {
-  await rm(outdir, { recursive: true, force: true });
-  const { metafile } = await build({
-    entryPoints: { main: join(SOURCE, "main.ts"), "root-helper": join(SOURCE, "processes", "root-helper.ts") },
-    outdir,
-    bundle: true,
-    splitting: true,
-    format: "esm",
-    platform: "node",
-    target: "node22.13",
-    mainFields: ["module", "main"],
-    minify: true,
-    metafile: true,
-    banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
-    plugins: [slimStrands],
-  });
-  await writeFile(join(outdir, "package.json"), '{ "type": "module" }\n');
-  await cp(join(SOURCE, "python"), join(outdir, "python"), { recursive: true });
-  return metafile;
+export async function buildRunner(dir) {
+  const input = { main: join(SOURCE, "main.ts"), "root-helper": join(SOURCE, "processes", "root-helper.ts") };
+  const files = await bundle({ input, dir, minify: true, plugins: [slimStrands] });
+  await cp(join(SOURCE, "python"), join(dir, "python"), { recursive: true });
+  return files;
 }

@@ -6,11 +6,10 @@ import { plain } from "./terminal.ts";
 // A reader such as `head` may leave early.
 process.stdout.on("error", (error) => process.exit(hasCode(error, "EPIPE") ? 0 : 1));
 
-try {
-  await program().parseAsync();
-} catch (error) {
-  process.stderr.write(`csa: ${plain(messageOf(error))}\n`);
-  process.exitCode = 1;
-} finally {
-  client.close();
-}
+program()
+  .parseAsync()
+  .catch((error) => {
+    process.stderr.write(`csa: ${plain(messageOf(error))}\n`);
+    process.exitCode = 1;
+  })
+  .finally(() => client.close());

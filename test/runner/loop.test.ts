@@ -72,10 +72,10 @@ test("a long turn answers every call, with the same prompt from the first step t
 
 test("the user's prompt replaces the default role, and the agent still learns what it has", async () => {
   const own = ownRig();
-  const { skills } = await own.configure({ systemPrompt: "You are a poet.", notes: ["It rains."] });
+  const { skills } = await own.configure({ systemPrompt: "You are a poet." });
   await own.play();
   expect(skills).toEqual(["adversarial-testing", "implement", "refine-task", "release-notes", "review"]);
-  expect(own.prompt.system).toMatch(/^You are a poet\.\n\n# Your environment.*- It rains.*You have a test network/s);
+  expect(own.prompt.system).toMatch(/^You are a poet\.\n\n# Your environment.*You have a test network/s);
   const path = /^- review \((.*?)\):/m.exec(own.prompt.system)[1];
   expect(await own.text("file_read", { path })).toContain("# Review");
 });

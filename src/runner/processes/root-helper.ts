@@ -12,23 +12,25 @@ process.title = "csa-root-helper";
 // The socket stays open until this process ends, so the runner knows by its closing that the killing is done.
 const socket = connect({ path: process.argv[2] as string, allowHalfOpen: true });
 const receive = lineReader(socket);
-const launch = await receive<Launch & { output: string }>();
-if (!launch) process.exit(1);
 
-const output = openSync(launch.output, constants.O_WRONLY);
-const job = startJob(launch, ["ignore", output, output]);
-closeSync(output);
-process.on("exit", job.kill);
-void receive().then(() => process.exit());
-if (job.pid) sendLine(socket, { pid: job.pid });
-sendLine(socket, { exitCode: await job.exited });
+void receive<Launch & { output: string }>().then((launch) => (launch ? supervise(launch) : process.exit(1)));
 
-// What the command left running is other processes' children by now, so nothing signals its end.
-// A process shows no mark while it changes program, so its group is checked too, and this way out kills nothing.
-const endIfAlone = (): void => {
-  if (sendSignal(-(job.pid as number), 0) || membersOf({ mark: launch.mark }).length > 0) return;
-  process.off("exit", job.kill);
-  socket.end();
-};
-endIfAlone();
-setInterval(endIfAlone, LEFTOVER_CHECK_MS);
+async function supervise(launch: Launch & { output: string }): Promise<void> {
+  const output = openSync(launch.output, constants.O_WRONLY);
+  const job = startJob(launch, ["ignore", output, output]);
+  closeSync(output);
+  process.on("exit", job.kill);
+  void receive().then(() => process.exit());
+  if (job.pid) sendLine(socket, { pid: job.pid });
+  sendLine(socket, { exitCode: await job.exited });
+
+  // What the command left running is other processes' children by now, so nothing signals its end.
+  // A process shows no mark while it changes program, so its group is checked too, and this way out kills nothing.
+  const endIfAlone = (): void => {
+    if (sendSignal(-(job.pid as number), 0) || membersOf({ mark: launch.mark }).length > 0) return;
+    process.off("exit", job.kill);
+    socket.end();
+  };
+  endIfAlone();
+  setInterval(endIfAlone, LEFTOVER_CHECK_MS);
+}

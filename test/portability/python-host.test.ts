@@ -67,7 +67,7 @@ test("a Python data directory opens with all its agents, and its files stay as t
     { text: "[document left out by the import]" },
   ]);
 
-  expect(await user.ask("far", "$ cat notes.md")).toMatch(/^done: kept/);
+  expect(await user.ask("far", "$ cat notes.md; echo -$AGENT_ID")).toMatch(/^done: kept-far/);
   const seen = JSON.stringify(world.model.requests.at(-1).messages);
   expect(seen).toMatch(/Two questions were answered.*question 2.*It rises/);
   expect(seen).not.toContain("answer 1");

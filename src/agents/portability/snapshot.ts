@@ -30,8 +30,8 @@ export async function snapshot(
   waiting: Waiting,
 ): Promise<Snapshot> {
   requireAgent(folder);
-  if (statSync(output, { throwIfNoEntry: false })?.isDirectory()) {
-    throw new UserError("invalid", `${output} is a folder. Name a file, such as ${join(output, "agent.zip")}.`);
+  if (statSync(output, { throwIfNoEntry: false })?.isFile() === false) {
+    throw new UserError("invalid", `${output} is a folder or a device. Name a file, such as agent.zip.`);
   }
   const partial = `${output}.${randomUUID().slice(0, 8)}.partial`;
   const pace = new Pace("Zipping", waiting);
@@ -53,7 +53,7 @@ export async function snapshot(
     }
     const left_out = leftOut.list();
     if (left_out.length > 0) await zip.addBytes(ownFile(MANIFEST), Buffer.from(JSON.stringify(left_out)));
-    zip.finish();
+    await zip.finish();
     await file.sync();
     if (!options.replace && existsSync(output))
       throw new UserError("conflict", `${output} exists. Choose another name.`);

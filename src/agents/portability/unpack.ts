@@ -1,5 +1,5 @@
 // Unpacks a snapshot into an empty folder. The archive may come from a stranger.
-import { closeSync, fchmodSync, futimesSync, openSync, rmSync, statfsSync, writeFileSync } from "node:fs";
+import { closeSync, fchmodSync, futimesSync, openSync, rmSync, statfsSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { AgentFolder } from "../folder.ts";
@@ -9,7 +9,7 @@ import { readable } from "../workspace/tree.ts";
 import { belongsToThisMachine, JOURNAL, LeftOut, MANIFEST, NOT_A_PART, PARTS, requireAgent } from "./contents.ts";
 import { checkLimits, explained, LIMITS, Pace, sizeOf } from "./pace.ts";
 import { permissionsOf, TreeWriter } from "./tree-writer.ts";
-import { type ZipEntry, ZipReader } from "./zip-reader.ts";
+import { type Listed, type ZipEntry, ZipReader } from "./zip-reader.ts";
 import { CHUNK_BYTES } from "./zip-writer.ts";
 
 export interface Unpacked {
@@ -20,6 +20,7 @@ export interface Unpacked {
 
 export async function unpack(archive: string, target: string, waiting: Waiting): Promise<Unpacked> {
   try {
+    if (!statSync(archive, { throwIfNoEntry: false })?.isFile()) throw new Error("there is no such file");
     const unpacked = await extract(archive, target, new Pace("Unzipping", waiting));
     const folder = new AgentFolder(target);
     requireAgent(folder);
@@ -47,7 +48,7 @@ async function extract(
     if (nested || !only?.name.endsWith(".zip")) throw new Error("it is not a snapshot, as it has no .agent folder");
     // GitHub wraps an artifact in a zip of its own.
     const inner = join(target, "snapshot.zip");
-    await writeFile(inner, only, pace);
+    for await (const entry of zip.entries()) await writeFile(inner, entry, pace);
     return extract(inner, target, pace, true).finally(() => rmSync(inner));
   }
 
@@ -78,11 +79,11 @@ async function extract(
 }
 
 /** Refuses an archive before anything is written, and finds the agent in it: at the top, or one folder down. */
-async function survey(zip: ZipReader, target: string, pace: Pace): Promise<{ prefix?: string; only?: ZipEntry }> {
+async function survey(zip: ZipReader, target: string, pace: Pace): Promise<{ prefix?: string; only?: Listed }> {
   const prefixes = new Set<string>();
   let [count, bytes] = [0, 0];
-  let last: ZipEntry | undefined;
-  for await (last of zip.entries((stated) => checkLimits("The archive", stated, 0))) {
+  let last: Listed | undefined;
+  for await (last of zip.list()) {
     bytes += last.size;
     checkLimits("The archive", ++count, bytes);
     const prefix = /^([^/]+\/)??(?=\.agent\/)/.exec(`${pathOf(last)}/`)?.[0];
@@ -95,7 +96,7 @@ async function survey(zip: ZipReader, target: string, pace: Pace): Promise<{ pre
   return { prefix: prefixes.has("") ? "" : [...prefixes][0], only: count === 1 ? last : undefined };
 }
 
-function pathOf({ name }: ZipEntry): string {
+function pathOf({ name }: Listed): string {
   const parts = name.split("/").filter((part) => part !== "" && part !== ".");
   const forbidden = process.platform === "win32" ? /^\/|[\0\\:]/ : /^\/|\0/;
   if (parts.includes("..") || forbidden.test(name)) {

@@ -3,7 +3,8 @@
 import { isUtf8 } from "node:buffer";
 import { readSync, writeSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
-import { crc32, createDeflateRaw, deflateRawSync } from "node:zlib";
+import { promisify } from "node:util";
+import { crc32, createDeflateRaw, deflateRaw } from "node:zlib";
 import type { Pace } from "./pace.ts";
 
 export const STORED = 0;
@@ -12,10 +13,13 @@ export const UNIX = 3;
 /** Up to this size, an entry is handled in one piece. */
 export const CHUNK_BYTES = 2 ** 20;
 const LEVEL = 3;
+const IN_FLIGHT = 16;
 const ZIP64_VERSION = 45;
 const UTF8_FLAG = 0x800;
 const MAX_16 = 0xffff;
 const MAX_32 = 0xffffffff;
+
+const deflate = promisify(deflateRaw);
 
 export interface Meta {
   name: Buffer;
@@ -35,29 +39,28 @@ export class ZipWriter {
   private offset = 0;
   /** As latin1 strings: a small Buffer would keep its whole pool in memory. */
   private readonly directory: string[] = [];
-  private readonly chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+  private readonly queue: { meta: Meta; bytes: Buffer; deflated: Buffer | Promise<Buffer> }[] = [];
 
   constructor(
     private readonly output: number,
     private readonly pace: Pace,
   ) {}
 
+  /** The thread pool deflates a few entries at once. They are written in the order that they came. */
   async addBytes(meta: Meta, bytes: Buffer): Promise<void> {
-    const deflated = bytes.length > 64 ? deflateRawSync(bytes, { level: LEVEL }) : bytes;
-    const packed = deflated.length < bytes.length ? deflated : bytes;
-    const method = packed === bytes ? STORED : DEFLATED;
-    const data = { method, crc: crc32(bytes), size: bytes.length, packedSize: packed.length };
-    this.list(meta, data, this.offset);
-    this.append(localHeader(meta, data, false));
-    this.append(packed);
+    const options = { level: LEVEL, chunkSize: bytes.length + 64 };
+    const deflated = isWorthDeflating(bytes) ? deflate(bytes, options).catch(() => bytes) : bytes;
+    if (this.queue.push({ meta, bytes, deflated }) > IN_FLIGHT) await this.drain(IN_FLIGHT / 2);
     await this.pace.add(0, bytes.length);
   }
 
   /** Takes at most `size` bytes, so a file that keeps growing ends. */
   async addFile(meta: Meta, descriptor: number, size: number): Promise<void> {
     if (size <= CHUNK_BYTES) {
-      return this.addBytes(meta, this.chunk.subarray(0, readSync(descriptor, this.chunk, 0, size, 0)));
+      const buffer = Buffer.allocUnsafe(size);
+      return this.addBytes(meta, buffer.subarray(0, readSync(descriptor, buffer, 0, size, 0)));
     }
+    await this.drain(0);
     const { pace, offset: start } = this;
     const data = { method: DEFLATED, crc: 0, size: 0, packedSize: 0 };
     // Deflating can make data a little larger.
@@ -84,7 +87,8 @@ export class ZipWriter {
     this.list(meta, data, start);
   }
 
-  finish(): void {
+  async finish(): Promise<void> {
+    await this.drain(0);
     const start = this.offset;
     for (const record of this.directory) this.append(Buffer.from(record, "latin1"));
     const [count, end, size] = [this.directory.length, this.offset, this.offset - start];
@@ -94,6 +98,18 @@ export class ZipWriter {
     }
     const few = Math.min(count, MAX_16);
     this.append(pack("42222442", 0x06054b50, 0, 0, few, few, Math.min(size, MAX_32), Math.min(start, MAX_32), 0));
+  }
+
+  private async drain(toLength: number): Promise<void> {
+    for (const { meta, bytes, deflated: pending } of this.queue.splice(0, this.queue.length - toLength)) {
+      const deflated = await pending;
+      const packed = deflated.length < bytes.length ? deflated : bytes;
+      const method = packed === bytes ? STORED : DEFLATED;
+      const data = { method, crc: crc32(bytes), size: bytes.length, packedSize: packed.length };
+      this.list(meta, data, this.offset);
+      this.append(localHeader(meta, data, false));
+      this.append(packed);
+    }
   }
 
   private list(meta: Meta, data: Data, start: number): void {
@@ -115,6 +131,18 @@ export class ZipWriter {
       done += writeSync(this.output, bytes, done, bytes.length - done, position + done);
     }
   }
+}
+
+/** Data that is compressed already has nearly every byte value in any KiB of it. */
+function isWorthDeflating(bytes: Buffer): boolean {
+  const seen = new Uint8Array(256);
+  const middle = bytes.length >> 1;
+  let values = 0;
+  for (const byte of bytes.subarray(middle, middle + 1024)) {
+    if (!seen[byte]) values++;
+    seen[byte] = 1;
+  }
+  return bytes.length > 64 && values < 240;
 }
 
 function localHeader(meta: Meta, data: Data, large: boolean): Buffer {

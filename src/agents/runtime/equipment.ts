@@ -29,7 +29,7 @@ export async function equip(
   const network = profile.network ?? "public";
   const author = gitAuthorEnv(caller, id);
   const systemPrompt = folder.systemPrompt();
-  const kit = await prepareKit({ agentDir: folder.agentDir, target: sandbox.kitDir, caller });
+  const kit = await prepareKit({ agentDir: folder.agentDir, target: sandbox.kitDir, caller: withAgentId(caller, id) });
   const hostTools = [...gatewayTools(caller, network)];
   const problems = [...kit.problems];
   try {
@@ -57,4 +57,10 @@ export async function equip(
       };
     },
   };
+}
+
+/** Tools and `mcp.json` files that were written for the Python host count on this variable. */
+function withAgentId(caller: Caller, AGENT_ID: string): Caller {
+  const forward_env = [...caller.settings.forward_env, "AGENT_ID"];
+  return { ...caller, env: { ...caller.env, AGENT_ID }, settings: { ...caller.settings, forward_env } };
 }

@@ -1,5 +1,5 @@
 // What `snapshot`, `restore`, `pull` and `run` do with an agent's folder. None needs a host or an engine.
-import { existsSync, lstatSync, mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -33,7 +33,7 @@ export async function snapshotFolder(
 ): Promise<Snapshot> {
   const [folder, output] = [folderOf(options), absolute(options.output)];
   refuseCopyOfVolume(folder, "Snapshot it by name, which fetches them: csa snapshot AGENT --output FILE");
-  const replace = lstatSync(output, { throwIfNoEntry: false })?.isDirectory() === false;
+  const replace = statSync(output, { throwIfNoEntry: false })?.isFile() ?? false;
   if (replace) await approve(`Replace ${output}?`, options);
   return snapshot(folder, output, { includeSecrets: Boolean(options.includeSecrets), replace }, interruptible());
 }

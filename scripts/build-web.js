@@ -22,7 +22,13 @@ export async function buildWeb(outDir) {
       define: { "process.env.NODE_ENV": '"production"' },
       oxc: { jsx: { development: false } },
       plugins: [react()],
-      build: { outDir: join("..", partial), emptyOutDir: true, assetsInlineLimit: 0, reportCompressedSize: false },
+      build: {
+        outDir: join("..", partial),
+        emptyOutDir: true,
+        assetsInlineLimit: 0,
+        reportCompressedSize: false,
+        chunkSizeWarningLimit: 1000,
+      },
     });
     await rename(partial, built);
   }

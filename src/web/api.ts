@@ -10,6 +10,7 @@ import { mcpServer } from "../mcp/server.ts";
 import { eventStream } from "./events.ts";
 import { openApiDocument } from "./openapi.ts";
 import { PATH_INPUT, pathInputs, type Route, routes } from "./routes.ts";
+import { snapshotDownload } from "./snapshot.ts";
 
 const MAX_BODY_BYTES = 16 * 1024 * 1024;
 
@@ -30,6 +31,7 @@ export function api(client: Client): Hono {
       return c.json(result as object);
     });
   }
+  app.get("/agents/:id/snapshot", (c) => snapshotDownload(client, c.req.param("id"), c.req.raw.signal));
   app.get("/events", () => eventStream(client));
   app.get("/openapi.json", (c) => c.json(openApiDocument()));
   app.get("/metrics", async (c) => {

@@ -13,6 +13,12 @@ export function openApiDocument(): object {
       get: { operationId: "health", security: [], responses: { 200: json("It is up.", schemaOf(healthSchema)) } },
     },
     "/events": { get: stream("events", "What the agents do, as it happens.", "text/event-stream") },
+    "/agents/{agent_id}/snapshot": {
+      get: {
+        ...stream("download_snapshot", "The agent as a zip file, without its secrets.", "application/zip"),
+        parameters: [{ name: "agent_id", in: "path", required: true, schema: { type: "string" } }],
+      },
+    },
     "/metrics": { get: stream("metrics", "Metrics for Prometheus.", "text/plain") },
   };
   for (const route of routes) paths[route.path] = { ...paths[route.path], [route.method]: describe(route) };

@@ -71,5 +71,6 @@ test("events arrive as they happen", async () => {
     if (seen.includes('"connected"')) sent ??= world.user.send("watched", "hello");
     if (seen.includes('"kind":"reply"')) break;
   }
+  await sent;
   expect(seen).toMatch(/^data: {"type":"text","agent_id":"watched"/m);
 });

@@ -4,7 +4,6 @@ import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import type { Client } from "../host/client.ts";
-import type { OperationName } from "../host/operations/index.ts";
 import { messageOf, UserError } from "../lib/errors.ts";
 import { mcpServer } from "../mcp/server.ts";
 import { eventStream } from "./events.ts";
@@ -35,7 +34,7 @@ export function api(client: Client): Hono {
   app.get("/events", () => eventStream(client));
   app.get("/openapi.json", (c) => c.json(openApiDocument()));
   app.get("/metrics", async (c) => {
-    const { text } = (await client.call("get_metrics" as OperationName, {} as never)) as { text: string };
+    const { text } = await client.call("get_metrics", {});
     return c.body(text, 200, { "content-type": "text/plain; version=0.0.4; charset=utf-8" });
   });
   app.all("/mcp", (c) => mcp.fetch(c.req.raw));

@@ -54,7 +54,10 @@ test("an agent is created by keyboard, streams through a reload, queues a messag
   world.model.respond(() => ({ text: words, chunkDelayMs: 15 }));
   await page.keyboard.press("n");
   await see("Start the agent");
-  await page.keyboard.type("writer\tCounts\tCount for me.");
+  for (const text of ["writer", "Counts", "Count for me."]) {
+    await page.keyboard.type(text);
+    await page.keyboard.press("Tab");
+  }
   await page.keyboard.press("Control+Enter");
   await see("w10 ");
   await page.reload();
@@ -89,6 +92,13 @@ test("the new-agent form keeps what was typed when it is refused, and passes on 
   expect((await world.client.call("get_agent", { agent_id: "capped" })).profile.budget).toEqual({ minutes: 2.5 });
   await page.locator(".tool summary").click();
   await expect.poll(() => texts(".tool pre")).toEqual(["echo forty-$((1+1))", expect.stringContaining("forty-2")]);
+
+  await press("Change settings");
+  await page.getByText("Caps for each message").click();
+  await page.getByLabel("Minutes").fill("30");
+  await say("Take longer.");
+  await see("echo: Take longer.");
+  expect((await world.client.call("get_agent", { agent_id: "capped" })).profile.budget).toEqual({ minutes: 30 });
 });
 
 test("a reply is unread until its conversation is in view", async () => {
@@ -188,6 +198,7 @@ test("an agent is forked, downloaded and deleted from its menu", async () => {
   const snapshot = `${world.cwd}/${download.suggestedFilename()}`;
   await download.saveAs(snapshot);
   await world.user.call("restore_agent", { agent_id: "restored", snapshot });
+  await page.getByRole("link", { name: "restored" }).waitFor();
   expect(await world.user.texts("restored")).toContain("echo: third");
 
   await choose("Delete…");

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import * as z from "zod";
 import { operations } from "../../src/host/operations/index.ts";
@@ -55,6 +56,22 @@ test.each([
   const response = await web.request(path, { method, body });
   expect(response.status).toBe(code);
   expect(await response.json()).toEqual({ status: "error", error: expect.stringMatching(cause) });
+});
+
+test("what needs a person's approval is refused, and nothing is done", async () => {
+  await world.user.ask("kept", "hello");
+  const output = world.write("precious.zip", "mine");
+  const { code, body } = await web.json("POST", "/api/snapshot_agent", { agent_id: "kept", output });
+  expect([code, body.error]).toEqual([403, expect.stringContaining("approval")]);
+  const { approvals } = await world.client.call("snapshot_agent", { agent_id: "kept", output }).catch((error) => error);
+  await web.json("POST", "/api/snapshot_agent", { agent_id: "kept", output, approved: [approvals[0].id] });
+  expect(readFileSync(output, "utf8")).toBe("mine");
+});
+
+test("/metrics is text for Prometheus", async () => {
+  const response = await web.request("/metrics");
+  expect(response.headers.get("content-type")).toMatch(/^text\/plain/);
+  expect(await response.text()).toMatch(/^# TYPE /m);
 });
 
 test("a body past the limit is refused", async () => {

@@ -1,6 +1,10 @@
 // A day's work, made by real agents and a scripted model, with something in every view.
 import { execFileSync } from "node:child_process";
+import { dirname } from "node:path";
+import { AgentFolder } from "../../src/agents/folder.ts";
+import { Journal } from "../../src/agents/journal/journal.ts";
 import { toolResultsOf } from "../../src/protocol/blocks.ts";
+import { seedAgent } from "../support/seed.ts";
 
 const RETRY = `export async function withRetry<T>(work: () => Promise<T>, tries = 3): Promise<T> {
   for (let attempt = 1; ; attempt++) {
@@ -55,7 +59,7 @@ await sleep(100 * 2 ** attempt); // was not awaited
 
 export function makeRepository(world) {
   world.write("shop/src/retry.ts", RETRY);
-  const path = world.write("shop/README.md", "# Shop\n").replace(/.README.md$/, "");
+  const path = dirname(world.write("shop/README.md", "# Shop\n"));
   const git = (...args) => execFileSync("git", args, { cwd: path, env: world.env, encoding: "utf8" });
   git("init", "-q", "-b", "main");
   git("add", ".");
@@ -63,7 +67,28 @@ export function makeRepository(world) {
   return { path, git };
 }
 
+/** Its log is written, not made, since a test may reach none of these hosts. */
+function seedNetworkLog(world) {
+  seedAgent(world.dataDir, "research", 2);
+  const journal = new Journal(new AgentFolder(dirname(world.workspace("research"))).journalFile);
+  const last_at = new Date().toISOString();
+  journal.visits.add([
+    { host: "docs.example.com", port: 443, allowed: true, count: 14, last_at },
+    {
+      host: "tracker.example.net",
+      port: 443,
+      allowed: false,
+      reason: "It is not one of this agent's domains.",
+      count: 1,
+      last_at,
+    },
+  ]);
+  journal.markRead(2);
+  journal.close();
+}
+
 export async function setScene(world, user) {
+  seedNetworkLog(world);
   world.model.respond(({ messages }) => {
     const step = messages.filter(({ content }) => toolResultsOf(content).length > 0).length;
     const reply = SCRIPTS[messages[0].content[0].text]?.[step];
@@ -101,7 +126,14 @@ export const VIEWS = {
   files: ["/agents/fix-checkout/files", "README.md"],
   file: ["/agents/fix-checkout/files", "withRetry", click(/^src$/), click("retry.ts")],
   usage: ["/agents/fix-checkout/usage", "Tokens over time"],
-  network: ["/agents/fix-checkout/network", "No connections logged"],
+  network: ["/agents/research/network", "Refused"],
+  empty: ["/agents/research/changes", "No repository"],
+  settings: [
+    "/agents/translate-guide",
+    "Dollars",
+    (page) => page.getByTitle("Change settings").click(),
+    click("Caps for each"),
+  ],
   details: ["/agents/fix-checkout/details", "Where it lives"],
   tools: ["/agents/release-notes/tools", "Problems"],
   failure: ["/agents/audit-deps", "Failed:"],

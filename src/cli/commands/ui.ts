@@ -27,6 +27,7 @@ async function serve(options: ConsoleOptions): Promise<void> {
     : storedToken(await findDataDir(process.cwd(), process.env));
   const credentials = new Credentials(token);
   const { url, close } = await serveConsole(client, credentials, options);
+  const interrupted = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
 
   // A service's output is a log, and reading its log should not let anyone in.
   const isService = fixed && !process.stdout.isTTY;
@@ -34,6 +35,6 @@ async function serve(options: ConsoleOptions): Promise<void> {
   note(`The token for the API and for other browsers is ${file ? `in ${file}` : "the one in your settings"}.`);
   note("Ctrl-C ends the console. The agents go on.");
 
-  await Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
+  await interrupted;
   close();
 }

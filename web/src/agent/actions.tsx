@@ -1,5 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
-import { Download, Ellipsis, Folder, GitFork, type LucideIcon, Square, Terminal, Trash2 } from "lucide-react";
+import { CircleStop, Download, Ellipsis, Folder, GitFork, type LucideIcon, Terminal, Trash2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { navigate } from "wouter/use-hash-location";
 import { type Agent, reloadAgents } from "../data/agents.ts";
@@ -35,7 +35,7 @@ export function Actions({ agent }: { agent: Agent }): ReactNode {
     <>
       {status !== "stopped" && (processing || agent.container_id) && (
         <button type="button" className="button" disabled={stop.isPending} onClick={() => stop.mutate()}>
-          {stop.isPending ? <Spinner /> : <Square />} Stop
+          {stop.isPending ? <Spinner /> : <CircleStop />} Stop
         </button>
       )}
       <button type="button" className="button icon" aria-label="More actions" popoverTarget="actions">
@@ -43,7 +43,14 @@ export function Actions({ agent }: { agent: Agent }): ReactNode {
       </button>
       <div id="actions" className="menu" popover="auto" onToggle={({ newState }) => setMenuOpen(newState === "open")}>
         {items.map(([Icon, label, act]) => (
-          <button key={label} type="button" popoverTarget="actions" disabled={!act} onClick={act || undefined}>
+          <button
+            key={label}
+            type="button"
+            popoverTarget="actions"
+            popoverTargetAction="hide"
+            disabled={!act}
+            onClick={act || undefined}
+          >
             <Icon /> {label}
           </button>
         ))}

@@ -3,7 +3,7 @@ import { ChevronRight, GitBranch, GitCompare, RefreshCw } from "lucide-react";
 import { type ReactNode, useMemo, useState } from "react";
 import type { OutputOf } from "../../../src/host/operations/index.ts";
 import { type Agent, useRefetchOn } from "../data/agents.ts";
-import { call, finished } from "../data/api.ts";
+import { call, finished, ON_DEMAND } from "../data/api.ts";
 import { Confirm } from "../ui/dialog.tsx";
 import { counted } from "../ui/format.ts";
 import { Gradually } from "../ui/more.tsx";
@@ -21,13 +21,13 @@ const DIFF_CHARACTERS = 1_000_000;
 const OPEN_LINES = 400;
 const SIGNS = { added: "+", removed: "−", same: "", hunk: "" };
 
-/** Reading the changes wakes the container, so coming back to the window does not read them again. */
+/** Reading the changes wakes the container. */
 function useChanges(agent_id: string, path: string): UseQueryResult<Changes> {
   return useQuery({
     queryKey: ["changes", agent_id, path],
     queryFn: ({ signal }) =>
       finished(() => call("get_changes", { agent_id, path, max_chars: DIFF_CHARACTERS }, signal)),
-    refetchOnWindowFocus: false,
+    ...ON_DEMAND,
     gcTime: 0,
   });
 }

@@ -1,6 +1,8 @@
 import { useMutation } from "@tanstack/react-query";
-import { ArrowUp } from "lucide-react";
-import { type KeyboardEvent, type ReactNode, useEffect, useState } from "react";
+import { ArrowUp, SlidersHorizontal } from "lucide-react";
+import { type KeyboardEvent, type ReactNode, useEffect, useRef, useState } from "react";
+import { FoldedInputFields } from "../agent/input-fields.tsx";
+import { inputOf } from "../agent/inputs.ts";
 import type { Agent } from "../data/agents.ts";
 import { call } from "../data/api.ts";
 import { Notice } from "../ui/states.tsx";
@@ -17,18 +19,24 @@ export function Composer({ agent, onSent }: { agent: Agent; onSent(): void }): R
     }
   }, [item, text]);
 
+  const form = useRef<HTMLFormElement>(null);
+  const [adjusting, setAdjusting] = useState(false);
   const send = useMutation({
-    mutationFn: (message: string) => call("send_message", { agent_id, message }),
+    mutationFn: ({ message, fields }: { message: string; fields: FormData }) =>
+      call("send_message", { ...inputOf(fields), agent_id, message }),
     // One at a time, so that they are stored in the order that they were typed.
     scope: { id: item },
-    onSuccess: onSent,
-    onError: (_, message) => setText((typed) => (typed ? `${message}\n\n${typed}` : message)),
+    onSuccess() {
+      setAdjusting(false);
+      onSent();
+    },
+    onError: (_, { message }) => setText((typed) => (typed ? `${message}\n\n${typed}` : message)),
   });
 
   function submit(event: { preventDefault(): void }): void {
     event.preventDefault();
     if (!text.trim()) return;
-    send.mutate(text);
+    send.mutate({ message: text, fields: new FormData(form.current ?? undefined) });
     setText("");
   }
 
@@ -37,7 +45,13 @@ export function Composer({ agent, onSent }: { agent: Agent; onSent(): void }): R
   }
 
   return (
-    <form className="composer column" onSubmit={submit}>
+    <form className="composer column" ref={form} onSubmit={submit}>
+      {adjusting && (
+        <div className="adjustments">
+          <p className="hint">What you fill in applies from this message on. The rest stays as it is.</p>
+          <FoldedInputFields />
+        </div>
+      )}
       {send.error && <Notice tone="bad">Not sent. {send.error.message}</Notice>}
       <div className="composer-box">
         <textarea
@@ -49,6 +63,15 @@ export function Composer({ agent, onSent }: { agent: Agent; onSent(): void }): R
           onChange={({ target }) => setText(target.value)}
           onKeyDown={onKeyDown}
         />
+        <button
+          type="button"
+          className="button quiet icon"
+          title="Change settings"
+          aria-expanded={adjusting}
+          onClick={() => setAdjusting(!adjusting)}
+        >
+          <SlidersHorizontal />
+        </button>
         <button type="submit" className="button primary icon" aria-label="Send" disabled={!text.trim()}>
           <ArrowUp />
         </button>

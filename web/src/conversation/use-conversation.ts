@@ -29,7 +29,7 @@ export function useConversation({ agent_id, last_activity }: Agent): {
   });
   useEffect(() => onEvent((event) => change(agent_id, (before) => applyEvent(before, event))), [agent_id]);
   // Entries come as events. This marks them read, and learns of queued messages.
-  useRefetchOn(last_activity, SETTLE_MS, () => visible && query.refetch());
+  useRefetchOn(query.isSuccess && last_activity, SETTLE_MS, () => visible && query.refetch());
   return { query, older: useMutation({ mutationFn: () => loadOlder(agent_id) }) };
 }
 

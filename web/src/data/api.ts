@@ -12,6 +12,9 @@ export const queries = new QueryClient({
   defaultOptions: { queries: { retry: false, networkMode: "always" }, mutations: { networkMode: "always" } },
 });
 
+/** For a query that costs something, and so is not repeated merely because the tab or the connection came back. */
+export const ON_DEMAND = { refetchOnWindowFocus: false, refetchOnReconnect: false, meta: { onDemand: true } };
+
 export function apiUrl(path: string): string {
   return `browser/${localStorage.getItem(KEY_ITEM)}/${path}`;
 }

@@ -82,7 +82,7 @@ function hear(event: ClientEvent): void {
     connection.set("live");
     firstConnection.resolve();
     // Whatever happened in the break went unheard.
-    void queries.invalidateQueries();
+    void queries.invalidateQueries({ predicate: ({ meta, state }) => !meta?.onDemand || state.error !== null });
   }
   for (const listener of listeners) listener(event);
 }

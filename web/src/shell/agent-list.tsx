@@ -1,7 +1,7 @@
 import { Search } from "lucide-react";
 import { type KeyboardEvent, memo, type ReactNode, useRef, useState } from "react";
 import { Link, useRoute } from "wouter";
-import { type Agent, useAgents } from "../data/agents.ts";
+import { type Agent, hasFailed, useAgents } from "../data/agents.ts";
 import { gistOf } from "../ui/format.ts";
 import { Gradually } from "../ui/more.tsx";
 import { Skeleton } from "../ui/states.tsx";
@@ -78,7 +78,11 @@ const Row = memo(function Row({ agent, open, first }: { agent: Agent; open: bool
         <b>{agent.agent_id}</b>
         <Ago at={agent.last_activity} />
         <small>{agent.description || gistOf(agent.last_response_preview ?? label)}</small>
-        {agent.has_unread && <span className="new">New</span>}
+        {hasFailed(agent) ? (
+          <span className={tone}>{label}</span>
+        ) : (
+          agent.has_unread && <span className="new">New</span>
+        )}
       </Link>
     </li>
   );

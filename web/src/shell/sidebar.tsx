@@ -3,6 +3,7 @@ import { type ReactNode, useEffect } from "react";
 import { Link, useLocation } from "wouter";
 import logo from "../../icon.svg";
 import { useAgents } from "../data/agents.ts";
+import { counted } from "../ui/format.ts";
 import { AgentList } from "./agent-list.tsx";
 import { ThemeSwitch } from "./theme.tsx";
 
@@ -35,7 +36,10 @@ export function Sidebar(): ReactNode {
       </div>
       <AgentList />
       <footer>
-        <span>{agents && `${working} of ${agents.length.toLocaleString("en")} at work`}</span>
+        <span>
+          {agents && counted(agents.length, "agent")}
+          {working > 0 && `, ${working} at work`}
+        </span>
         <ThemeSwitch />
       </footer>
     </nav>

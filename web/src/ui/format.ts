@@ -32,7 +32,8 @@ export function counted(count: number, noun: string): string {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-/** A reply's opening on one line, without the commonest marks of Markdown. */
+/** A reply's opening prose on one line, without the commonest marks of Markdown. */
 export function gistOf(markdown: string): string {
-  return markdown.replace(/^(#+|>|[-*]) +|```\w*|\*\*|`/gm, "").replace(/\s+/g, " ");
+  const prose = markdown.split(/^(?:```|\|)/m)[0]?.trim() || markdown;
+  return prose.replace(/^(?:#+|>|[-*]) +|\*\*(\S.*?)\*\*|`+/gm, "$1").replace(/\s+/g, " ");
 }

@@ -1,14 +1,12 @@
 import { useMutation } from "@tanstack/react-query";
-import { ChevronRight } from "lucide-react";
 import { type ReactNode, useEffect, useRef } from "react";
 import { navigate } from "wouter/use-hash-location";
+import { FoldedInputFields, InputFields } from "../agent/input-fields.tsx";
+import { inputOf } from "../agent/inputs.ts";
 import { reloadAgents, useAgents } from "../data/agents.ts";
 import { call } from "../data/api.ts";
 import { PageBody, PageHeader } from "../ui/parts.tsx";
 import { Notice, Spinner } from "../ui/states.tsx";
-import { FIELDS, type Field, inputOf } from "./new-agent-fields.ts";
-
-const GROUPS = Map.groupBy(Object.entries(FIELDS), ([, { group }]) => group);
 
 export function NewAgentPage(): ReactNode {
   const agents = useAgents().data;
@@ -26,13 +24,6 @@ export function NewAgentPage(): ReactNode {
       navigate(`/agents/${input.agent_id}`);
     },
   });
-  const controls = (group: Field["group"]): ReactNode => (
-    <div className="fields">
-      {GROUPS.get(group)?.map(([name, field]) => (
-        <Control key={name} name={name} field={field} />
-      ))}
-    </div>
-  );
   return (
     <>
       <PageHeader title="New agent" />
@@ -48,54 +39,21 @@ export function NewAgentPage(): ReactNode {
             key === "Enter" && (ctrlKey || metaKey) && form.current?.requestSubmit()
           }
         >
-          {controls(undefined)}
-          <div className="card">
-            {[...GROUPS.keys()].map(
-              (group) =>
-                group && (
-                  <details key={group} className="fold">
-                    <summary>
-                      <ChevronRight className="chevron" /> {group}
-                    </summary>
-                    {controls(group)}
-                  </details>
-                ),
-            )}
-          </div>
-          {create.error && <Notice tone="bad">{create.error.message}</Notice>}
-          <footer className="buttons">
-            <span className="hint wide-only">
-              <kbd>Ctrl</kbd> <kbd>Enter</kbd>
-            </span>
-            <button type="submit" className="button primary" disabled={create.isPending}>
-              {create.isPending && <Spinner />} Start the agent
-            </button>
+          <InputFields />
+          <FoldedInputFields />
+          <footer>
+            {create.error && <Notice tone="bad">{create.error.message}</Notice>}
+            <div className="buttons">
+              <span className="hint wide-only">
+                <kbd>Ctrl</kbd> <kbd>Enter</kbd>
+              </span>
+              <button type="submit" className="button primary" disabled={create.isPending}>
+                {create.isPending && <Spinner />} Start the agent
+              </button>
+            </div>
           </footer>
         </form>
       </PageBody>
     </>
-  );
-}
-
-function Control({ name, field }: { name: string; field: Field }): ReactNode {
-  const { label, hint, rows, options, placeholder, required } = field;
-  const shared = { id: name, name, required, "aria-describedby": hint && `${name}-hint` };
-  return (
-    <div className={rows ? "field whole" : "field"}>
-      <label htmlFor={name}>{label}</label>
-      {rows && <textarea {...shared} rows={rows} placeholder={placeholder} />}
-      {options && (
-        <select {...shared}>
-          <option value="">Default</option>
-          {options.map((option) => (
-            <option key={option}>{option}</option>
-          ))}
-        </select>
-      )}
-      {!rows && !options && (
-        <input {...shared} placeholder={placeholder} autoComplete="off" autoCapitalize="off" spellCheck={false} />
-      )}
-      {hint && <small id={`${name}-hint`}>{hint}</small>}
-    </div>
   );
 }

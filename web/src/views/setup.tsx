@@ -2,7 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import { Hammer, Plus, RefreshCw } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { call, queries, useOperation } from "../data/api.ts";
+import { call, ON_DEMAND, queries, useOperation } from "../data/api.ts";
 import { onEvent } from "../data/live.ts";
 import { store, useStore } from "../data/store.ts";
 import { Copyable } from "../ui/copy.tsx";
@@ -76,8 +76,8 @@ export function SetupPage(): ReactNode {
 }
 
 function Checks(): ReactNode {
-  // Checking asks the model's provider, so it is not repeated each time that the tab comes back.
-  const query = useOperation("doctor", {}, { refetchOnWindowFocus: false });
+  // Checking asks the model's provider.
+  const query = useOperation("doctor", {}, ON_DEMAND);
   const { image, lines, done } = useStore(build);
   const builder = useMutation({
     async mutationFn() {
@@ -107,8 +107,10 @@ function Checks(): ReactNode {
                   name={NAMES[name] ?? name}
                   outcome={unbuilt ? "skipped" : passed ? "success" : "failed"}
                 >
-                  <p>{detail}</p>
-                  {guidance && <p className="guidance">{guidance}</p>}
+                  <p>
+                    {detail} {unbuilt && "The first message builds it, which takes a minute or two."}
+                  </p>
+                  {guidance && !unbuilt && <p className="guidance">{guidance}</p>}
                   {unbuilt && (
                     <button type="button" className="button small" disabled={building} onClick={() => builder.mutate()}>
                       {building ? <Spinner /> : <Hammer />} {building ? "Building…" : "Build it now"}

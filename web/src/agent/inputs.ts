@@ -40,7 +40,7 @@ export const FIELDS: Record<Name, Field> = {
   message: {
     label: "Task",
     required: true,
-    rows: 7,
+    rows: 5,
     placeholder: "Say what to do, and how to tell when it is done.",
     read: String,
   },
@@ -61,7 +61,6 @@ export const FIELDS: Record<Name, Field> = {
   network: {
     label: "Network",
     group: "Container",
-    placeholder: "public",
     hint: "public, none, a list of domains, or an engine network.",
     read: (text) => (/[.,]/.test(text) ? text.match(/[^\s,]+/g) : text.trim()),
   },

@@ -33,6 +33,13 @@ async function say(text) {
   await page.keyboard.press("Enter");
 }
 
+async function openNewAgent(id) {
+  await world.user.ask(id, "first");
+  await page.show(`/agents/${id}`);
+  await page.getByRole("heading", { name: id }).waitFor();
+  await see("echo: first");
+}
+
 /** A server on another port of the console's host, which notes what it is sent. */
 async function neighbour() {
   const heard = [];
@@ -111,7 +118,9 @@ test("a reply is unread until its conversation is in view", async () => {
   await page.show("/");
   await world.user.send("news", "first");
   await see("echo: first");
-  expect([await unread(), await page.title()]).toEqual([true, "(1) Strands Agents"]);
+  const count = (await world.user.call("list_agents", { unread_only: true })).total;
+  await expect.poll(() => page.title()).toBe(`(${count}) Strands Agents`);
+  expect(await unread()).toBe(true);
   await page.locator("main").getByText("echo: first").click();
   await expect.poll(unread).toBe(false);
 
@@ -125,30 +134,32 @@ test("a reply is unread until its conversation is in view", async () => {
 });
 
 test("it catches up, still signed in, after its server was away", async () => {
+  await openNewAgent("away");
   await web.stop();
   await page.getByText("Reconnecting").waitFor();
   await say("typed while it was away");
   await see("Not sent.");
-  await world.user.ask("news", "third");
+  await world.user.ask("away", "second");
   web = await startConsole(world, { args: ["--port", web.port] });
-  await see("echo: third");
+  await see("echo: second");
   await page.keyboard.press("Enter");
   await see("echo: typed while");
   expect(await texts(".reply .markdown")).toEqual(
-    ["first", "second", "third", "typed while it was away"].map((text) => `echo: ${text}`),
+    ["first", "second", "typed while it was away"].map((text) => `echo: ${text}`),
   );
 });
 
 test("what an agent writes, and its files and their names, stay text", async () => {
   const { heard, url } = await neighbour();
+  await openNewAgent("odd");
   const markup = "<img src=x onerror=window.ran=1>";
   const text = `${markup}<script>window.ran=1</script>\n\n![leak](${url}/a.png) [go](javascript:window.ran=1) the end`;
   world.model.respond(() => ({ text }));
-  world.write(world.workspace("news", `${markup}.html`), text);
+  world.write(world.workspace("odd", `${markup}.html`), text);
   await say("Say something odd.");
   await see("the end");
   expect(await page.locator(".transcript :is(img, script, a[href^=javascript])").count()).toBe(0);
-  await page.show("/agents/news/files");
+  await page.show("/agents/odd/files");
   await page.getByRole("button", { name: markup }).click();
   await see("<script>window.ran=1</script>");
   expect([await page.evaluate(() => window.ran), heard]).toEqual([undefined, []]);
@@ -182,29 +193,29 @@ test("a diff is reviewed and applied as a branch", async () => {
 });
 
 test("an agent is forked, downloaded and deleted from its menu", async () => {
-  await page.show("/agents/news");
+  await openNewAgent("source");
   await choose("Copy the folder's path");
   const copied = () => page.evaluate(() => navigator.clipboard.readText());
-  await expect.poll(copied).toBe((await world.user.agent("news")).data_dir);
+  await expect.poll(copied).toBe((await world.user.agent("source")).data_dir);
   await choose("Copy the connect command");
-  await expect.poll(copied).toContain((await world.user.agent("news")).container_name);
+  await expect.poll(copied).toContain((await world.user.agent("source")).container_name);
 
   await choose("Fork…");
   await press("Fork");
-  await page.getByRole("heading", { name: "news-fork" }).waitFor();
-  await see("echo: third");
+  await page.getByRole("heading", { name: "source-fork" }).waitFor();
+  await see("echo: first");
 
   const [download] = await Promise.all([page.waitForEvent("download"), choose("Download a snapshot")]);
   const snapshot = `${world.cwd}/${download.suggestedFilename()}`;
   await download.saveAs(snapshot);
   await world.user.call("restore_agent", { agent_id: "restored", snapshot });
   await page.getByRole("link", { name: "restored" }).waitFor();
-  expect(await world.user.texts("restored")).toContain("echo: third");
+  expect(await world.user.texts("restored")).toContain("echo: first");
 
   await choose("Delete…");
   await press("Delete");
-  await page.getByRole("link", { name: "news-fork" }).waitFor({ state: "detached" });
-  expect(existsSync(world.workspace("news-fork"))).toBe(false);
+  await page.getByRole("link", { name: "source-fork" }).waitFor({ state: "detached" });
+  expect(existsSync(world.workspace("source-fork"))).toBe(false);
 });
 
 test("search finds an agent, whose older history loads on scroll", async () => {
@@ -225,11 +236,12 @@ test("search finds an agent, whose older history loads on scroll", async () => {
 });
 
 test("a browser that is not signed in asks for the token", async () => {
+  await page.show("/setup");
   await page.context().clearCookies();
   await page.reload();
   for (const [token, outcome] of [
     ["wrong", "not this console's token"],
-    [web.token, "Reply 49."],
+    [web.token, "Container engine"],
   ]) {
     await page.getByLabel("Token").fill(token);
     await press("Sign in");

@@ -1,8 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { createServer, request as httpRequest } from "node:http";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { pipeline } from "node:stream";
 import { packageFile } from "../../src/lib/package.ts";
 
 /** Starts a world's web console as a user would. Call `stop` at the end. */
@@ -35,5 +37,22 @@ export async function startConsole(world, { args = ["--port", "0"], env = world.
       child.kill();
       return (await exited)[0];
     },
+  };
+}
+
+/** A reverse proxy in front of a console. It strips `prefix` and adds `headers`. */
+export async function startProxy(web, { prefix = "", headers = {} }) {
+  const server = createServer((incoming, outgoing) => {
+    if (!incoming.url.startsWith(prefix)) return outgoing.writeHead(404).end();
+    const options = { method: incoming.method, headers: { ...incoming.headers, ...headers } };
+    const forwarded = httpRequest(web.origin + incoming.url.slice(prefix.length), options, (response) =>
+      pipeline(response, outgoing.writeHead(response.statusCode, response.headers), () => {}),
+    );
+    incoming.pipe(forwarded.on("error", () => outgoing.destroy()));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return {
+    url: `http://127.0.0.1:${server.address().port}${prefix}`,
+    close: () => server.close().closeAllConnections(),
   };
 }

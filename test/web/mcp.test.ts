@@ -1,29 +1,21 @@
 import { execFile } from "node:child_process";
-import { once } from "node:events";
-import { createServer, request } from "node:http";
 import { promisify } from "node:util";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { packageFile } from "../../src/lib/package.ts";
 import { sharedWorld } from "../support/use-world.ts";
-import { startConsole } from "./console.ts";
+import { startConsole, startProxy } from "./console.ts";
 
 const world = sharedWorld();
 let web;
-// The conformance suite has no way to send a token, so this adds it and changes nothing else.
-const withToken = createServer((incoming, outgoing) => {
-  const headers = { ...incoming.headers, authorization: `Bearer ${web.token}` };
-  const forwarded = request(web.origin + incoming.url, { method: incoming.method, headers }, (response) =>
-    response.pipe(outgoing.writeHead(response.statusCode, response.headers)),
-  );
-  incoming.pipe(forwarded.on("error", () => outgoing.destroy()));
-});
+let withToken;
 beforeAll(async () => {
   web = await startConsole(world);
-  await once(withToken.listen(0, "127.0.0.1"), "listening");
+  // The conformance suite has no way to send a token.
+  withToken = await startProxy(web, { headers: { authorization: `Bearer ${web.token}` } });
 });
 afterAll(async () => {
-  withToken.close().closeAllConnections();
+  withToken.close();
   await web.stop();
 });
 
@@ -45,7 +37,7 @@ test("the official client hands an agent a task over Streamable HTTP", async () 
 test.each(["server-initialize", "ping", "tools-list", "prompts-list", "dns-rebinding-protection"])(
   "the conformance scenario %s passes",
   async (scenario) => {
-    const url = `http://127.0.0.1:${withToken.address().port}/mcp`;
+    const url = `${withToken.url}/mcp`;
     const args = [packageFile("node_modules/.bin/conformance"), "server", "--url", url, "--scenario", scenario];
     const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: world.cwd });
     expect(stdout).toMatch(/Passed: ([1-9]\d*)\/\1, 0 failed/);

@@ -5,7 +5,7 @@ import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vi
 import { seedAgent } from "../support/seed.ts";
 import { sharedWorld } from "../support/use-world.ts";
 import { launchBrowser, openConsole } from "./browser.ts";
-import { startConsole } from "./console.ts";
+import { startConsole, startProxy } from "./console.ts";
 import { makeRepository } from "./scene.ts";
 
 const world = sharedWorld();
@@ -102,10 +102,13 @@ test("the new-agent form keeps what was typed when it is refused, and passes on 
 
   await press("Change settings");
   await page.getByText("Caps for each message").click();
-  await page.getByLabel("Minutes").fill("30");
+  await page.getByLabel("Dollars").fill("30");
   await say("Take longer.");
   await see("echo: Take longer.");
-  expect((await world.client.call("get_agent", { agent_id: "capped" })).profile.budget).toEqual({ minutes: 30 });
+  expect((await world.client.call("get_agent", { agent_id: "capped" })).profile.budget).toEqual({
+    minutes: 2.5,
+    cost_usd: 30,
+  });
 });
 
 test("a reply is unread until its conversation is in view", async () => {
@@ -147,6 +150,24 @@ test("it catches up, still signed in, after its server was away", async () => {
   expect(await texts(".reply .markdown")).toEqual(
     ["first", "second", "typed while it was away"].map((text) => `echo: ${text}`),
   );
+});
+
+test("it says when the host was stopped, and is live again once that is started", async () => {
+  await openNewAgent("paused");
+  await world.client.stopHost();
+  await press("Start it");
+  await page.getByText("The host was stopped.").waitFor({ state: "detached" });
+  await world.user.send("paused", "second");
+  await see("echo: second");
+});
+
+test("it works under a proxy's path prefix", async () => {
+  const proxy = await startProxy(web, { prefix: "/team/console" });
+  onTestFinished(proxy.close);
+  const other = await openConsole(browser, { link: `${proxy.url}/#code=${web.token}` });
+  onTestFinished(() => other.context().close());
+  await world.user.send("proxied", "hello");
+  await other.locator("main").getByText("echo: hello").waitFor();
 });
 
 test("what an agent writes, and its files and their names, stay text", async () => {

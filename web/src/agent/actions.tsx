@@ -34,8 +34,14 @@ export function Actions({ agent }: { agent: Agent }): ReactNode {
   return (
     <>
       {status !== "stopped" && (processing || agent.container_id) && (
-        <button type="button" className="button" disabled={stop.isPending} onClick={() => stop.mutate()}>
-          {stop.isPending ? <Spinner /> : <CircleStop />} Stop
+        <button
+          type="button"
+          className="button"
+          aria-label="Stop"
+          disabled={stop.isPending}
+          onClick={() => stop.mutate()}
+        >
+          {stop.isPending ? <Spinner /> : <CircleStop />} <span className="wide-only">Stop</span>
         </button>
       )}
       <button type="button" className="button icon" aria-label="More actions" popoverTarget="actions">

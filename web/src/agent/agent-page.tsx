@@ -23,6 +23,11 @@ const TABS: [path: string, label: string, View: (props: { agent: Agent }) => Rea
   ["details", "Details", SettingsTab],
 ];
 
+/** On a phone the tabs do not all fit. */
+function reveal(tab: HTMLElement | null): void {
+  tab?.scrollIntoView({ block: "nearest", inline: "center" });
+}
+
 export function AgentPage({ id, tab = "" }: { id: string; tab?: string }): ReactNode {
   const query = useAgents();
   const agent = query.data?.find(({ agent_id }) => agent_id === id);
@@ -58,6 +63,7 @@ export function AgentPage({ id, tab = "" }: { id: string; tab?: string }): React
           <Link
             key={path}
             href={`/agents/${id}${path && `/${path}`}`}
+            ref={view === View ? reveal : undefined}
             aria-current={view === View ? "page" : undefined}
           >
             {label}

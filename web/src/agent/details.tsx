@@ -82,14 +82,15 @@ export const NetworkTab = tab(({ network_log }) => {
         {network_log.map(({ host, port, allowed, reason, count, last_at }) => (
           <li key={`${host} ${port} ${allowed}`} className="item">
             <div>
-              <b className="mono">
+              <code>
                 {host}:{port}
-              </b>
-              <span className="about">{counted(count, "connection")}</span>
+              </code>
               <Badge label={allowed ? "Allowed" : "Refused"} tone={allowed ? "good" : "bad"} />
               <Ago at={last_at} />
             </div>
-            {reason && <p>{reason}</p>}
+            <p>
+              {counted(count, "connection")}. {reason}
+            </p>
           </li>
         ))}
       </ul>

@@ -39,7 +39,7 @@ function Control({ name, field }: { name: string; field: Field }): ReactNode {
       {rows && <textarea {...shared} rows={rows} placeholder={placeholder} />}
       {options && (
         <select {...shared}>
-          <option value="">Default</option>
+          <option value="">Choose…</option>
           {options.map((option) => (
             <option key={option}>{option}</option>
           ))}

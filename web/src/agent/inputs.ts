@@ -22,7 +22,6 @@ const PURPOSES: NonNullable<Input["purpose"]>[] = ["python", "node", "rust", "go
 const cap = (label: string): Field => ({
   label,
   group: "Caps for each message",
-  placeholder: "Default",
   read(text) {
     if (!/^\s*\d*\.?\d+\s*$/.test(text)) throw new Error(`${label} must be a plain number, such as 20 or 2.5.`);
     return Number(text);

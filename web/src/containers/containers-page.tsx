@@ -7,7 +7,9 @@ import { Empty, Loaded } from "../ui/states.tsx";
 import { Badge } from "../ui/status.tsx";
 
 /** The host sends no events about these, so they are read again while they are in view. */
-export const WATCHED = { refetchInterval: 3000 };
+export const WATCHED = {
+  refetchInterval: ({ state }: { state: { data: unknown } }) => state.data !== undefined && 3000,
+};
 
 export function ContainersPage(): ReactNode {
   return (

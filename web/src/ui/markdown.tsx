@@ -5,7 +5,7 @@ import remarkGfm from "remark-gfm";
 import { Boundary } from "./states.tsx";
 
 /** Parsing more than this would hold up the page. */
-const MAX_PARSED_CHARACTERS = 60_000;
+const MAX_PARSED_CHARACTERS = 30_000;
 
 /** Paths in a workspace mean nothing to a browser, so only addresses on the web become links. */
 function Link({ href = "", children }: { href?: string; children?: ReactNode }): ReactNode {

@@ -15,7 +15,7 @@ import { startModelServer } from "../test/support/model-server/index.ts";
 
 const RUNNERS = 1000;
 const CONVERSATION = "Some words that stand for the work so far. ".repeat(500).slice(0, 20_000);
-const SECONDS = 12;
+const SECONDS = 15;
 const PACED_SECONDS = 4;
 
 /** About the size of a real runner's, which comes on top of the conversation. */
@@ -45,11 +45,10 @@ async function startHost(folder, socket, model) {
     ...model.env(),
     PATH: process.env.PATH,
     HOME: folder,
-    NODE_OPTIONS: process.env.SCALE_NODE_OPTIONS,
     CONTAINERIZED_AGENTS_MAX_AWAKE: String(RUNNERS),
     CONTAINERIZED_AGENTS_KUBERNETES_IMAGE: "simulated",
   };
-  const child = fork(join(outdir, "scale-host.js"), [folder, socket], { env, execArgv: ["--no-warnings"] });
+  const child = fork(join(outdir, "scale-host.js"), [folder, socket], { env, execArgv: [] });
   const exited = once(child, "exit");
   return {
     async ask(...request) {

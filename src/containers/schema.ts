@@ -98,7 +98,7 @@ function takes<Needed extends Field = never, Optional extends Field = never>(
 const creating = [...(Object.keys(createFields) as (keyof typeof createFields)[]), "timeout" as const];
 
 /** What each operation takes from the flat input. */
-export const requests = {
+const requests = {
   preflight: takes([]),
   create: takes([], creating),
   exec: takes(["container", "command"], ["timeout", "as_root"]),

@@ -57,9 +57,10 @@ export class Session {
 
   /** What a person types for a shell with the same user and environment as `exec`. */
   get connectCommand(): string {
-    const { kind, endpoint } = this.engine;
-    const words = [kind, kind === "podman" ? "--url" : "-H", endpoint, "exec", "-it", "-u", this.user, this.name];
-    return [...words, "sh", ENTER].map(quote).join(" ");
+    return this.engine
+      .terminalCommand(this.name, { command: ["sh", ENTER], user: this.user })
+      .map(quote)
+      .join(" ");
   }
 
   /** Resolves a path as the container's user means it. */

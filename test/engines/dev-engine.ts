@@ -8,7 +8,7 @@ import { Engines } from "../../src/engines/engines.ts";
 import { packageFile } from "../../src/lib/package.ts";
 import { loadCaller } from "../../src/settings/load.ts";
 
-export function devEngine(args, env = {}) {
+function devEngine(args, env = {}) {
   return execFileSync(packageFile("scripts/dev-engine"), args, { encoding: "utf8", env: { ...process.env, ...env } });
 }
 

@@ -29,7 +29,6 @@ export default async function web({ report }) {
     report("Console usable, 10,000 messages", conversation, "ms", { atMost: 1000 });
 
     const user = await world.mcp();
-    // The model's reply is the same however the long history gets summarized.
     let reply = "Builds the image.";
     world.model.respond(() => ({ text: reply }));
     await user.ask("long", "Go on.");
@@ -52,12 +51,11 @@ export default async function web({ report }) {
 function painted(page, selector, text) {
   return page.evaluate(
     async ([selector, text]) => {
-      const isThere = () => [...document.querySelectorAll(selector)].some((one) => one.textContent.includes(text));
       const deadline = Date.now() + 60_000;
       do {
         if (Date.now() > deadline) throw new Error(`"${text}" never showed.`);
         await new Promise(requestAnimationFrame);
-      } while (!isThere());
+      } while (![...document.querySelectorAll(selector)].some((one) => one.textContent.includes(text)));
       await new Promise(setTimeout);
       return Date.now();
     },

@@ -1,8 +1,9 @@
 // Builds the web console's page. Every test run builds the package, so the result is kept until its sources change.
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { cp, readdir, readFile, rename, rm } from "node:fs/promises";
+import { cp, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { licensesOf } from "./licenses.js";
 
 const CACHE = ".cache/web";
 
@@ -12,7 +13,7 @@ export async function buildWeb(outDir) {
     const [{ build }, { default: react }] = await Promise.all([import("vite"), import("@vitejs/plugin-react")]);
     await rm(CACHE, { recursive: true, force: true });
     const partial = `${built}.partial`;
-    await build({
+    const { output } = await build({
       root: "web",
       // Relative, so that the page also works under a proxy's prefix.
       base: "./",
@@ -30,6 +31,8 @@ export async function buildWeb(outDir) {
         chunkSizeWarningLimit: 1000,
       },
     });
+    const bundled = output.flatMap((file) => file.moduleIds ?? file.originalFileNames.map((name) => join("web", name)));
+    await writeFile(join(partial, "LICENSES.txt"), licensesOf(bundled));
     await rename(partial, built);
   }
   await cp(built, outDir, { recursive: true });

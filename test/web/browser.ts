@@ -9,7 +9,11 @@ export function launchBrowser() {
 
 /** A new browser profile, signed in by the printed link. `page.show(path)` goes to a view. */
 export async function openConsole(browser, web, options = {}) {
-  const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, ...options });
+  const context = await browser.newContext({
+    viewport: { width: 1280, height: 800 },
+    reducedMotion: "reduce",
+    ...options,
+  });
   context.setDefaultTimeout(30_000);
   const page = await context.newPage();
   // An exception in the page, or something that the security policy had to stop.

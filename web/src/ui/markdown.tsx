@@ -7,6 +7,10 @@ import { Boundary } from "./states.tsx";
 /** Parsing more than this would hold up the page. */
 const MAX_PARSED_CHARACTERS = 30_000;
 
+/** Made once, since making it registers every language. */
+const highlight = rehypeHighlight();
+const HIGHLIGHTING = [() => highlight];
+
 /** Paths in a workspace mean nothing to a browser, so only addresses on the web become links. */
 function Link({ href = "", children }: { href?: string; children?: ReactNode }): ReactNode {
   if (!/^(https?:\/\/|mailto:)/i.test(href)) return children;
@@ -32,7 +36,7 @@ export const Markdown = memo(function Markdown({ text }: { text: string }): Reac
   return (
     <Boundary fallback={() => plain}>
       <div className="markdown">
-        <ReactMarkdown remarkPlugins={[remarkGfm]} rehypePlugins={[rehypeHighlight]} components={components}>
+        <ReactMarkdown remarkPlugins={[remarkGfm]} rehypePlugins={HIGHLIGHTING} components={components}>
           {text}
         </ReactMarkdown>
       </div>
@@ -46,5 +50,5 @@ export function SourceCode({ path, text }: { path: string; text: string }): Reac
   const longestRun = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
   const fence = "`".repeat(longestRun + 1);
   const source = `${fence}${/\w*$/.exec(path)?.[0]}\n${text.replace(/\n$/, "")}\n${fence}`;
-  return <ReactMarkdown rehypePlugins={[rehypeHighlight]}>{source}</ReactMarkdown>;
+  return <ReactMarkdown rehypePlugins={HIGHLIGHTING}>{source}</ReactMarkdown>;
 }

@@ -12,6 +12,8 @@ export class AgentFolder {
   readonly sessionDir: string;
   readonly journalFile: string;
   readonly lockFile: string;
+  /** Exists while the workspace is on an engine's volume, and `workspace` is only a copy. */
+  readonly volumeNote: string;
 
   constructor(readonly path: string) {
     this.workspace = join(path, "workspace");
@@ -19,6 +21,7 @@ export class AgentFolder {
     this.sessionDir = join(this.agentDir, "session");
     this.journalFile = join(this.sessionDir, "journal.sqlite");
     this.lockFile = join(this.sessionDir, "lock");
+    this.volumeNote = join(this.sessionDir, "volume.json");
   }
 
   hasJournal(): boolean {

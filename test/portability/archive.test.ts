@@ -116,7 +116,8 @@ test("unzip reads a snapshot, and a folder that zip packed is restored", async (
 test("secrets in mcp.json are left out and named at both ends, unless they are asked for", async () => {
   const config = `\uFEFF{ // was: SECRET-0\r\n"mcpServers": {
     "a": {"command": "x", "env": {"KEY": "SECRET-1", "REF": "\${TOKEN}", "OR": "\${TOKEN:-SECRET-2}"},
-          "args": ["--api-key", "SECRET-3", "--token=SECRET-4", "postgres://me:SECRET-5@db/app", "--port", "80"]},
+          "args": ["--api-key", "SECRET-3", "--token=SECRET-4", "postgres://me:SECRET-5@db/app", "--port", "80",
+                   "--env=API_KEY=SECRET-9", "https://SECRET-10@x.example", "--max-tokens", "5"]},
     "auth": {"url": "https://x.example/mcp?apiKey=SECRET-6&v=2",
           "headers": {"X-Key": "SECRET-7", "Authorization": "Bearer \${TOKEN}"}},}}`;
   const folder = agentWith({ ".agent/mcp.json": config, ".env": "SECRET-8" });
@@ -127,7 +128,7 @@ test("secrets in mcp.json are left out and named at both ends, unless they are a
   expect((await restore(saved.output, target, waiting)).left_out).toEqual(saved.left_out);
   expect(execFileSync(program("unzip"), ["-p", saved.output], { encoding: "latin1" })).not.toContain("SECRET-");
   expect(JSON.parse(fs.readFileSync(join(target, ".agent/mcp.json"), "utf8")).mcpServers).toMatchObject({
-    a: { command: "x", env: { REF: "${TOKEN}" }, args: expect.arrayContaining(["--port", "80"]) },
+    a: { command: "x", env: { REF: "${TOKEN}" }, args: expect.arrayContaining(["--port", "80", "5"]) },
     auth: { url: expect.stringMatching(/^https:.*&v=2$/), headers: { Authorization: "Bearer ${TOKEN}" } },
   });
   await restore((await save(folder, true)).output, target, waiting);

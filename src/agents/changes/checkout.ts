@@ -17,8 +17,9 @@ import { runScript } from "./container-git.ts";
 import { HostGit, hasPassword, isUrl } from "./host-git.ts";
 
 const ARRIVING = ".csa-clone";
+/** It may run again after a crash, over what it left. */
 const UNPACK = `rm -rf ${ARRIVING}; mkdir ${ARRIVING}; tar -xf - --no-same-owner -C ${ARRIVING}
-find ${ARRIVING} -mindepth 1 -maxdepth 1 -exec sh -c 'mv -- "$@" .' sh {} +; rmdir ${ARRIVING}`;
+find ${ARRIVING} -mindepth 1 -maxdepth 1 -exec sh -ec 'for new; do rm -rf "./\${new##*/}"; mv "$new" .; done' sh {} +; rmdir ${ARRIVING}`;
 
 /** Git allows fewer names for a branch than we do for an agent. */
 export function branchOf(agentId: string): string {
@@ -51,6 +52,13 @@ export function checkRepoChoice({ repo, repo_ref }: Choices, folder: AgentFolder
     if (!known?.repo || (known.repo === repo && (repo_ref ?? known.repo_ref) === known.repo_ref)) return;
     const at = known.repo_ref ? ` at ${known.repo_ref}` : "";
     throw new UserError("conflict", `The agent already works on ${known.repo}${at}. Start another for this.`);
+  }
+  const hasRunOnVolume = existsSync(folder.volumeNote) && journal?.facts.get("report");
+  if (hasRunOnVolume || journal?.inbox.hasPending()) {
+    throw new UserError(
+      "conflict",
+      "A repo needs an empty workspace, and the agent has begun work. Start a new agent.",
+    );
   }
   if (existsSync(folder.workspace) && readdirSync(folder.workspace).some((name) => name !== ARRIVING)) {
     throw new UserError(

@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { realPath } from "../../lib/paths.ts";
 import { AgentFolder } from "../folder.ts";
@@ -26,11 +26,11 @@ export async function restore(archive: string, path: string, waiting: Waiting): 
     const staging = mkdtempSync(join(folder.path, ".restore-"));
     try {
       const unpacked = await unpack(archive, staging, waiting);
-      swap(folder.path, staging);
+      await discard(swap(folder.path, staging), waiting);
       return unpacked;
     } finally {
       lock?.release();
-      await erase(staging).catch(() => waiting.onDetail(`Some old files could not be erased. Remove ${staging}.`));
+      await discard(staging, waiting);
     }
   } catch (error) {
     if (made) rmSync(made, { recursive: true, force: true });
@@ -38,10 +38,16 @@ export async function restore(archive: string, path: string, waiting: Waiting): 
   }
 }
 
-function swap(target: string, staging: string): void {
+function discard(path: string, { onDetail }: Waiting): Promise<void> {
+  return erase(path).catch(() => onDetail(`Some files could not be erased. Remove ${path}.`));
+}
+
+/** Returns the folder with what was replaced. After a failure, that is never erased with anything in it. */
+function swap(target: string, staging: string): string {
+  const old = mkdtempSync(join(target, ".replaced-"));
   const present = PARTS.filter((part) => lstatSync(join(target, part), { throwIfNoEntry: false }));
   const moves = [
-    ...present.map((part) => [join(target, part), join(staging, `old-${part}`)] as const),
+    ...present.map((part) => [join(target, part), join(old, part)] as const),
     ...PARTS.map((part) => [join(staging, part), join(target, part)] as const),
   ];
   for (const [index, [from, to]] of moves.entries()) {
@@ -49,7 +55,9 @@ function swap(target: string, staging: string): void {
       renameSync(from, to);
     } catch (error) {
       for (const [back, moved] of moves.slice(0, index).reverse()) renameSync(moved, back);
+      rmdirSync(old);
       throw error;
     }
   }
+  return old;
 }

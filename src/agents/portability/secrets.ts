@@ -1,8 +1,10 @@
 // Takes the secrets out of an `mcp.json`. A reference such as `${TOKEN}` is no secret, and stays.
 import { type ParseError, parse as parseJsonc } from "jsonc-parser";
 
-const SECRET_NAME = /secret|token|passw|credential|auth|(^|[^a-z])(api.?)?key$|apikey/i;
+const SECRET_NAME = /secret|token(?!s|iz)|passw|credential|auth(?!or\b)|(^|[^a-z])(api.?)?key$|apikey/i;
 const ONLY_REFERENCES = /^(\w+ )?(\$\{(env:|input:)?[\w.-]+\})+$/;
+const LOGIN = /(:\/\/[^/@:\s]*:|https?:\/\/(?![^/@\s]*:))([^/@\s]+)(?=@)/g;
+const PAIR = /(?<![\w-])(([\w-]+)(?:=|: ?))([^&]+)/g;
 /** Stands in for part of an argument or URL, so that the server reports what it lacks and does not run without it. */
 // biome-ignore lint/suspicious/noTemplateCurlyInString: it is mcp.json's own syntax.
 const HOLE = "${LEFT_OUT_OF_SNAPSHOT}";
@@ -34,11 +36,12 @@ export function withoutSecrets(text: string, onRemoved: (where: string) => void)
     if (SECRET_NAME.test(path.at(-1) ?? "")) return removed(undefined);
     const hide = (whole: string, before: string, secret: string): string =>
       ONLY_REFERENCES.test(secret) ? whole : removed(before + HOLE);
-    return value
-      .replace(/(:\/\/[^/@:\s]*:)([^/@\s]+)(?=@)/g, hide)
-      .replace(/(?<![\w-])(([\w-]+)(?:=|: ?))([^&]+?)(?=$|[&?])/g, (whole, before, name, secret) =>
-        SECRET_NAME.test(name) ? hide(whole, before, secret) : whole,
+    // A pair may lie in another's value, as in --env=API_KEY=x.
+    const hidePairs = (text: string): string =>
+      text.replace(PAIR, (whole, before, name, rest) =>
+        SECRET_NAME.test(name) ? hide(whole, before, rest) : before + hidePairs(rest),
       );
+    return hidePairs(value.replace(LOGIN, hide));
   };
   // Written anew, which also drops the comments: an old key is often kept in one.
   return `${JSON.stringify(clean(config, []), null, 2)}\n`;

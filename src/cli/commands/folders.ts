@@ -63,7 +63,7 @@ export async function runFolder(
   const given = options.message === "-" ? await text(process.stdin) : options.message;
   const message = parse(sendSchema.shape.message, given, "message");
   const [folder, caller] = [folderOf(options), thisCaller()];
-  refuseCopyOfVolume(folder, "Snapshot it by name, restore that to another folder, and run that.");
+  refuseCopyOfVolume(folder, "Snapshot it by name, restore that to another folder, and run that");
   const { runHere } = await import("../../agents/portability/run.ts");
   (await import("../../gateway/aws.ts")).isolateProcessEnv();
   note("No container: this agent's commands, tools and MCP servers run directly on this machine, as you.");
@@ -96,8 +96,9 @@ async function approve(question: string, { yes }: FolderOptions): Promise<void> 
 }
 
 function refuseCopyOfVolume(folder: AgentFolder, advice: string): void {
-  if (!existsSync(join(folder.sessionDir, "volume.json"))) return;
-  throw new UserError("invalid", `The files of the agent in ${folder.path} are on its engine's volume. ${advice}`);
+  if (!existsSync(folder.volumeNote)) return;
+  const otherwise = `If the copy here is all that you need, remove ${folder.volumeNote}.`;
+  throw new UserError("invalid", `The files of ${folder.path} are on its engine's volume. ${advice}. ${otherwise}`);
 }
 
 /** The first Ctrl-C lets the work clear up. The second ends the process. */

@@ -78,7 +78,7 @@ export class ZipWriter {
           yield bytes;
         }
       },
-      createDeflateRaw({ level: LEVEL, chunkSize: CHUNK_BYTES / 4 }),
+      createDeflateRaw({ level: samplesOf(descriptor, size).some(isWorthDeflating) ? LEVEL : 0, chunkSize: CHUNK_BYTES / 4 }),
       async (packed) => {
         for await (const bytes of packed) data.packedSize += this.append(bytes);
       },
@@ -131,6 +131,14 @@ export class ZipWriter {
       done += writeSync(this.output, bytes, done, bytes.length - done, position + done);
     }
   }
+}
+
+function samplesOf(descriptor: number, size: number): Buffer[] {
+  return [0.1, 0.3, 0.5, 0.7, 0.9].map((share) => {
+    const sample = Buffer.alloc(2048);
+    readSync(descriptor, sample, 0, sample.length, Math.floor(size * share));
+    return sample;
+  });
 }
 
 /** Data that is compressed already has nearly every byte value in any KiB of it. */

@@ -5,7 +5,7 @@ import { existsSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import { githubServerUrl } from "../../gateway/github/urls.ts";
+import { gitInvocation } from "../../containers/git-invocation.ts";
 import { hasCode, messageOf, UserError } from "../../lib/errors.ts";
 import { realPath } from "../../lib/paths.ts";
 import { tailOf } from "../../lib/tail.ts";
@@ -13,9 +13,6 @@ import type { Caller } from "../../settings/caller.ts";
 import { resolvePath } from "../../settings/locations.ts";
 
 const OUTPUT_BYTES = 64 * 2 ** 20;
-/** A front end that a git hook started has these, and they would lead git to another repository. */
-const LOCATING = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|NAMESPACE|(ALTERNATE_)?OBJECT_DIRECTOR(Y|IES))$/;
-const TOKEN_HELPER = '!f() { echo username=x-access-token; echo "password=$CSA_GITHUB_TOKEN"; }; f';
 
 export class HostGit {
   constructor(
@@ -56,23 +53,8 @@ export class HostGit {
   }
 
   async run(args: string[], input?: Readable): Promise<string> {
-    const { env, settings } = this.caller;
-    // A helper, and not a header, so that git offers the token to this one server, whatever the redirects.
-    const key = `credential.${githubServerUrl(settings).origin}.helper`;
-    const signIn = settings.github_token ? ["-c", `${key}=`, "-c", `${key}=${TOKEN_HELPER}`] : [];
-    const child = spawn("git", [...signIn, "-c", "core.autocrlf=false", ...args], {
-      cwd: this.path,
-      signal: this.signal,
-      windowsHide: true,
-      env: {
-        GIT_HTTP_LOW_SPEED_LIMIT: "1",
-        GIT_HTTP_LOW_SPEED_TIME: "300",
-        ...Object.fromEntries(Object.entries(env).filter(([name]) => !LOCATING.test(name))),
-        CSA_GITHUB_TOKEN: settings.github_token,
-        GIT_TERMINAL_PROMPT: "0",
-        GIT_LFS_SKIP_SMUDGE: "1",
-      },
-    });
+    const { options, env } = gitInvocation(this.caller);
+    const child = spawn("git", [...options, ...args], { cwd: this.path, env, signal: this.signal, windowsHide: true });
     const [stdout, stderr] = [tailOf(child.stdout, OUTPUT_BYTES), tailOf(child.stderr, 2000)];
     // If git stops reading, its exit code tells why.
     pipeline(input ?? [], child.stdin).catch(() => {});

@@ -55,7 +55,8 @@ export class Inbox {
   }
 
   setAttempts(id: string, attempts: number): void {
-    this.database.run("UPDATE inbox SET attempts = ?1 WHERE id = ?2 AND attempts != ?1", attempts, id);
+    // Node.js 22.13 cannot bind numbered parameters.
+    this.database.run("UPDATE inbox SET attempts = ? WHERE id = ? AND attempts != ?", attempts, id, attempts);
   }
 
   setSpending(id: string, { tokens, cost_usd, minutes }: Spending): void {

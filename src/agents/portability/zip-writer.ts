@@ -78,7 +78,10 @@ export class ZipWriter {
           yield bytes;
         }
       },
-      createDeflateRaw({ level: samplesOf(descriptor, size).some(isWorthDeflating) ? LEVEL : 0, chunkSize: CHUNK_BYTES / 4 }),
+      createDeflateRaw({
+        level: samplesOf(descriptor, size).some(isWorthDeflating) ? LEVEL : 0,
+        chunkSize: CHUNK_BYTES / 4,
+      }),
       async (packed) => {
         for await (const bytes of packed) data.packedSize += this.append(bytes);
       },

@@ -58,8 +58,9 @@ function apply(agents: Agent[], event: ClientEvent): Agent[] {
   if (event.type === "deleted") return others();
   if (event.type === "agent") {
     const agent = { ...event.agent, last_response_preview: agents.find(isIt)?.last_response_preview ?? null };
-    const byActivity = (a: Agent, b: Agent): number => Date.parse(b.last_activity) - Date.parse(a.last_activity);
-    return [agent, ...others()].sort(byActivity);
+    const rest = others();
+    const place = rest.findLastIndex(({ last_activity }) => last_activity > agent.last_activity) + 1;
+    return rest.toSpliced(place, 0, agent);
   }
   if (event.type === "entry" && ["reply", "notice"].includes(event.entry.kind)) {
     const last_response_preview = textOf(event.entry.content).slice(0, PREVIEW_CHARACTERS);

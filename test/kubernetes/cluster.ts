@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 
 export const AGENT_IMAGE = "localhost/csa-test/agent:1";
+export const HOST_IMAGE = "localhost/csa-test/host:1";
 export const NAMESPACE = "csa-agents";
 
 export const exec = promisify(execFile);
@@ -15,7 +16,7 @@ export function clusterFile(name) {
 
 /** Runs kubectl as the administrator, by default in the agents' namespace. `input` is an object for its stdin. */
 export async function kubectl(args, input = undefined) {
-  const namespace = args.includes("--namespace") || args.includes("-k") ? [] : ["--namespace", NAMESPACE];
+  const namespace = ["--namespace", "-k", "-f"].some((flag) => args.includes(flag)) ? [] : ["--namespace", NAMESPACE];
   const running = exec("kubectl", ["--cache-dir", clusterFile("kubectl"), ...namespace, ...args]);
   running.child.stdin.end(input && JSON.stringify(input));
   return (await running).stdout.trim();

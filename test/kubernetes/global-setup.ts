@@ -1,10 +1,19 @@
 import { readFileSync, writeFileSync } from "node:fs";
+import { parseAllDocuments } from "yaml";
 import { packageFile } from "../../src/lib/package.ts";
-import { AGENT_IMAGE, clusterFile, clusterVariables, exec, kubectl, NAMESPACE } from "./cluster.ts";
+import { AGENT_IMAGE, clusterFile, clusterVariables, exec, HOST_IMAGE, kubectl, NAMESPACE } from "./cluster.ts";
 
-/** The base's own host waits for its image and its Secret, which in-cluster.cluster.ts gives it. */
-export default async function deployTheBase() {
-  await Promise.all([exec("cluster-load", [AGENT_IMAGE]), kubectl(["apply", "-k", packageFile("deploy/kubernetes")])]);
+/** All of it but the host itself, which in-cluster.cluster.ts adds with its image and its Secret. */
+async function applyBase() {
+  const objects = parseAllDocuments(await kubectl(["kustomize", packageFile("deploy/kubernetes")])).map((one) =>
+    one.toJS(),
+  );
+  const items = objects.filter(({ kind }) => kind !== "StatefulSet");
+  await kubectl(["apply", "-f", "-"], { apiVersion: "v1", kind: "List", items });
+}
+
+export default async function prepareTheCluster() {
+  await Promise.all([exec("cluster-load", [AGENT_IMAGE, HOST_IMAGE]), applyBase()]);
   const config = JSON.parse(readFileSync(clusterFile("admin.json"), "utf8"));
   config.users[0].user = { token: await kubectl(["create", "token", "csa-host", "--namespace", "csa"]) };
   config.contexts[0].context.namespace = NAMESPACE;

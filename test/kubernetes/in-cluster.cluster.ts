@@ -6,9 +6,8 @@ import { expect, onTestFinished, test } from "vitest";
 import { packageFile } from "../../src/lib/package.ts";
 import { splice } from "../../src/lib/splice.ts";
 import { startModelServer } from "../support/model-server/index.ts";
-import { AGENT_IMAGE, clusterFile, exec, kubectl, nodeAddress } from "./cluster.ts";
+import { AGENT_IMAGE, clusterFile, HOST_IMAGE, kubectl, nodeAddress } from "./cluster.ts";
 
-const HOST_IMAGE = "localhost/csa-test/host:1";
 const TOKEN = "a-token-for-the-host-in-the-cluster";
 
 /** The scripted model, at an address of the node that Pods reach. */
@@ -39,15 +38,13 @@ async function deploy(variables) {
       .map((pair) => `${pair.join("=")}\n`)
       .join(""),
   );
-  await exec("cluster-load", [HOST_IMAGE]);
   await kubectl(["apply", "-k", overlay]);
 }
 
 const inCsa = (...args) => kubectl(["--namespace", "csa", ...args]);
 
-/** Replaces the host's Pod, and gives a `fetch` to the new one. */
-async function restartHost() {
-  await inCsa("delete", "pod", "csa-host-0");
+/** Gives a `fetch` to the host, once its Pod is ready. */
+async function reachHost() {
   const status = (path) => inCsa("get", "pod", "csa-host-0", "--ignore-not-found", "-o", `jsonpath={.status.${path}}`);
   await expect.poll(() => status("containerStatuses[0].ready"), { interval: 1000 }).toBe("true");
   const origin = `http://${await status("podIP")}:8000`;
@@ -61,7 +58,7 @@ test("a host in the cluster runs an agent, resumes it after its own Pod is repla
     CONTAINERIZED_AGENTS_KUBERNETES_IMAGE: AGENT_IMAGE,
     ...(await modelOnNode()),
   });
-  let request = await restartHost();
+  let request = await reachHost();
   const call = async (name, input) => (await request(`/api/${name}`, input)).json();
   const message = "$ echo ran >> runs; sleep 600\n$ cat runs";
   const { container_name } = await call("send_message", { agent_id: "inside", message }).then(() =>
@@ -70,7 +67,8 @@ test("a host in the cluster runs an agent, resumes it after its own Pod is repla
   const runs = () => kubectl(["exec", container_name, "--", "cat", "runs"]).catch(() => "");
   await expect.poll(runs, { interval: 1000 }).toBe("ran");
 
-  request = await restartHost();
+  await inCsa("delete", "pod", "csa-host-0");
+  request = await reachHost();
   const finished = async () => (await call("wait_for_agents", { agent_ids: ["inside"] })).agents[0].reply;
   await expect.poll(finished).toMatch(/^done: ran\s*$/);
   expect(await (await request("/metrics")).text()).toContain('csa_agents{status="running"} 1');

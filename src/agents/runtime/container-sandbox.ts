@@ -6,7 +6,7 @@ import { quote } from "../../containers/shell/quote.ts";
 import type { Container, ContainerProcess, Engine, ExecOptions } from "../../engines/engine.ts";
 import { engineNetwork } from "../../gateway/egress/network.ts";
 import { abortable } from "../../lib/async.ts";
-import { messageOf, UserError } from "../../lib/errors.ts";
+import { UserError } from "../../lib/errors.ts";
 import type { HostCalls } from "../../protocol/calls.ts";
 import type { Caller } from "../../settings/caller.ts";
 import type { AgentFolder } from "../folder.ts";
@@ -15,7 +15,7 @@ import type { ContainerStatus } from "../schemas.ts";
 import { outputOf } from "./output.ts";
 import { RemoteFiles } from "./remote-files.ts";
 import type { Placement, Sandbox, Waiting } from "./sandbox.ts";
-import { VolumeNote } from "./volume-note.ts";
+import { Volume } from "./volume.ts";
 
 const WORKSPACE = "/data/workspace";
 const KIT = "/opt/csa/kit";
@@ -40,7 +40,7 @@ export class ContainerSandbox implements Sandbox {
   private engine?: Engine;
   private shape?: string;
   private ranOutOfMemory = false;
-  private readonly volume: VolumeNote;
+  private readonly volume: Volume;
   private copiedKit?: string;
   private readonly starts = pLimit(1);
   private readonly pulls = pLimit(1);
@@ -52,7 +52,7 @@ export class ContainerSandbox implements Sandbox {
   ) {
     this.name = agentContainerName(services.owner, agentId);
     this.kitDir = join(services.dataDir, "kits", agentId);
-    this.volume = new VolumeNote(folder, this.name);
+    this.volume = new Volume(folder, this.name, WORKSPACE);
   }
 
   get hasEngine(): boolean {
@@ -82,7 +82,7 @@ export class ContainerSandbox implements Sandbox {
 
   /** Whether the local folder is the workspace itself, and not a copy. It is, where no engine answers. */
   async sharesFiles(caller: Caller): Promise<boolean> {
-    if (this.volume.read()) return false;
+    if (this.volume.inUse) return false;
     return (await this.services.engineFor(caller).catch(() => undefined))?.sharesFiles ?? true;
   }
 
@@ -90,7 +90,7 @@ export class ContainerSandbox implements Sandbox {
   ensureRunning(placement: Placement, waiting: Waiting): Promise<void> {
     return this.inTurn(waiting, async () => {
       const container = await this.refresh();
-      if (container?.running) await this.seed(container.id);
+      if (container?.running) await this.volume.seed(this.started, container.id);
       else await this.start(placement, waiting);
     });
   }
@@ -121,14 +121,7 @@ export class ContainerSandbox implements Sandbox {
    */
   pullWorkspace(path?: string): Promise<void> {
     return this.pulls(async () => {
-      if (this.volume.read()?.id !== this.id) return;
-      const { workspace, sessionDir } = this.folder;
-      await this.files.pull(WORKSPACE, workspace, path, join(sessionDir, "incoming")).catch((cause) => {
-        if (cause instanceof UserError) throw cause;
-        throw new UserError("internal", `Cannot copy the workspace of "${this.agentId}": ${messageOf(cause)}.`, {
-          cause,
-        });
-      });
+      if (this.engine && this.id) await this.volume.pull(this.engine, this.id, path);
     });
   }
 
@@ -148,7 +141,7 @@ export class ContainerSandbox implements Sandbox {
 
   async remove(caller: Caller): Promise<void> {
     await (this.engine ?? (await this.services.engineFor(caller))).remove(this.name);
-    this.volume.remove();
+    this.volume.forget();
     this.see(undefined);
   }
 
@@ -191,7 +184,7 @@ export class ContainerSandbox implements Sandbox {
   private async start(placement: Placement, { signal, onDetail }: Waiting): Promise<string> {
     const { caller, profile } = placement;
     const [engine, runner] = await Promise.all([this.services.engineFor(caller), this.services.runnerFiles()]);
-    await this.refuseToLeaveVolume(engine);
+    await this.volume.checkEngine(engine);
     if (this.engine !== engine && this.status === "running") await this.stop(caller);
     this.engine = engine;
     this.ranOutOfMemory = false;
@@ -214,41 +207,13 @@ export class ContainerSandbox implements Sandbox {
         await engine.start(this.name);
         this.see({ id: old.id, running: true });
         await this.pullWorkspace();
-        this.volume.remove();
+        this.volume.forget();
       },
     });
     this.see({ id, running: true });
-    await this.seed(id);
+    await this.volume.seed(engine, id);
     this.shape = shapeOf(placement);
     return node;
-  }
-
-  /** On another engine the agent would silently go on from an old copy of its files. */
-  private async refuseToLeaveVolume(engine: Engine): Promise<void> {
-    const volume = this.volume.read();
-    if (!volume || volume.endpoint === engine.endpoint || (await engine.inspect(this.name))?.id === volume.id) return;
-    throw new UserError(
-      "invalid",
-      `The workspace of "${this.agentId}" is on ${volume.endpoint}, and the settings lead to ${engine.endpoint}. ` +
-        `Use that engine, or remove ${this.volume.file} to go on from the copy in ${this.folder.workspace}.`,
-    );
-  }
-
-  private async seed(id: string): Promise<void> {
-    const { sharesFiles, endpoint } = this.started;
-    if (sharesFiles) return;
-    const volume = this.volume.read();
-    if (volume?.id === id) return;
-    if (volume) {
-      this.volume.remove();
-      throw new UserError(
-        "invalid",
-        `The volume with the workspace of "${this.agentId}" was removed. ` +
-          `The next message goes on from the older copy in ${this.folder.workspace}.`,
-      );
-    }
-    await this.files.push(this.folder.workspace, WORKSPACE);
-    this.volume.write({ endpoint, id });
   }
 
   /** Across a network, a runner may not have heard that its connection is gone. */

@@ -5,6 +5,7 @@ import { request as httpRequest, type IncomingMessage } from "node:http";
 import { request as httpsRequest, type RequestOptions } from "node:https";
 import { createInterface } from "node:readline";
 import { json, text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import type {
   CoreV1Event,
   KubeConfig,
@@ -28,6 +29,7 @@ export type Selector = { labelSelector: string } | { fieldSelector: string };
 const SILENCE_MS = 30_000;
 /** The server ends each watch after this long, so a longer silence is a dead connection. */
 const WATCH_SECONDS = 240;
+const RELIST_PAUSE_MS = 250;
 const CODES: Record<number, ErrorCode> = { 401: "unavailable", 404: "not_found", 409: "conflict", 429: "unavailable" };
 
 export class Api {
@@ -104,6 +106,8 @@ export class Api {
       } finally {
         input.destroy();
       }
+      // A proxy that ends every watch at once must not make this spin.
+      await sleep(RELIST_PAUSE_MS, undefined, { signal });
     }
   }
 

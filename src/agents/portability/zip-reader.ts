@@ -150,9 +150,10 @@ export class ZipReader extends yauzl.RandomAccessReader implements Disposable {
         end: start + compressedSize - 1,
         highWaterMark: CHUNK_BYTES,
       });
-      await pipeline(packed, stored ? new PassThrough() : createInflateRaw({ chunkSize: CHUNK_BYTES }), async (all) => {
-        for await (const bytes of all) await check(bytes);
-      });
+      const content = stored ? new PassThrough() : createInflateRaw({ chunkSize: CHUNK_BYTES });
+      // A failure on either side shows in the loop, with its own cause.
+      pipeline(packed, content).catch(() => {});
+      for await (const bytes of content) await check(bytes);
     }
     if (size !== uncompressedSize || crc !== entry.crc32) throw new RangeError("Its checksum is wrong.");
   }

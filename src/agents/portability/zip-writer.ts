@@ -66,26 +66,22 @@ export class ZipWriter {
     // Deflating can make data a little larger.
     const large = size > MAX_32 * 0.99;
     this.append(localHeader(meta, data, large));
-    await pipeline(
-      async function* () {
-        for (;;) {
-          const buffer = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, size - data.size));
-          const bytes = buffer.subarray(0, readSync(descriptor, buffer, 0, buffer.length, data.size));
-          if (bytes.length === 0) return;
-          data.crc = crc32(bytes, data.crc);
-          data.size += bytes.length;
-          await pace.add(0, bytes.length);
-          yield bytes;
-        }
-      },
-      createDeflateRaw({
-        level: samplesOf(descriptor, size).some(isWorthDeflating) ? LEVEL : 0,
-        chunkSize: CHUNK_BYTES / 4,
-      }),
-      async (packed) => {
-        for await (const bytes of packed) data.packedSize += this.append(bytes);
-      },
-    );
+    async function* chunks(): AsyncGenerator<Buffer> {
+      for (;;) {
+        const buffer = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, size - data.size));
+        const bytes = buffer.subarray(0, readSync(descriptor, buffer, 0, buffer.length, data.size));
+        if (bytes.length === 0) return;
+        data.crc = crc32(bytes, data.crc);
+        data.size += bytes.length;
+        await pace.add(0, bytes.length);
+        yield bytes;
+      }
+    }
+    const level = samplesOf(descriptor, size).some(isWorthDeflating) ? LEVEL : 0;
+    const packed = createDeflateRaw({ level, chunkSize: CHUNK_BYTES / 4 });
+    // A failure on either side shows in the loop, with its own cause.
+    pipeline(chunks, packed).catch(() => {});
+    for await (const bytes of packed) data.packedSize += this.append(bytes);
     this.write(localHeader(meta, data, large), start);
     this.list(meta, data, start);
   }

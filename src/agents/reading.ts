@@ -7,7 +7,7 @@ import type { Entry } from "./schemas.ts";
 const QUEUED_SHOWN = 100;
 const QUEUED_CHARACTERS = 2000;
 
-export function visible(entry: Entry, withTools: boolean): Entry {
+function visible(entry: Entry, withTools: boolean): Entry {
   return {
     ...entry,
     content: entry.content.filter((block) => "text" in block || (withTools && !("reasoning" in block))),

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { networkSchema } from "../gateway/egress/network.ts";
 import { blockSchema } from "../protocol/conversation.ts";
 
-export const MAX_MESSAGE_CHARACTERS = 2_000_000;
+const MAX_MESSAGE_CHARACTERS = 2_000_000;
 
 export const agentIdSchema = z
   .string()

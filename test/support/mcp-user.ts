@@ -4,8 +4,14 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { packageFile } from "../../src/lib/package.ts";
 
 /** `approve(question)` answers the server as a person would. Without it, the client cannot be asked. */
-export async function connectMcp({ env, cwd, approve, server = packageFile("bin/server.js") }) {
-  const transport = new StdioClientTransport({ command: process.execPath, args: [server], env, cwd });
+export async function connectMcp({
+  env,
+  cwd,
+  approve,
+  node = process.execPath,
+  server = packageFile("bin/server.js"),
+}) {
+  const transport = new StdioClientTransport({ command: node, args: [server], env, cwd });
   const client = new Client({ name: "test", version: "1" }, { capabilities: approve ? { elicitation: {} } : {} });
   if (approve) {
     client.setRequestHandler("elicitation/create", ({ params }) =>

@@ -7,7 +7,7 @@ import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { build } from "esbuild";
+import { bundle } from "../scripts/bundle.js";
 import { packageFile } from "../src/lib/package.ts";
 import { toolUsesOf } from "../src/protocol/blocks.ts";
 import { openChannel } from "../src/protocol/channel.ts";
@@ -31,16 +31,7 @@ const PROMPT = {
 /** Bundled as the real host is, since tsx's own code would slow it down. */
 async function startHost(folder, socket, model) {
   const outdir = packageFile(".cache/scale");
-  const entryPoints = [packageFile("bench/support/scale-host.ts")];
-  await build({
-    entryPoints,
-    outdir,
-    bundle: true,
-    splitting: true,
-    format: "esm",
-    platform: "node",
-    packages: "external",
-  });
+  await bundle({ input: packageFile("bench/support/scale-host.ts"), dir: outdir });
   const env = {
     ...model.env(),
     PATH: process.env.PATH,

@@ -1,6 +1,6 @@
 // The host of bench/scale.ts. All is real but the engine, whose `exec` is a socket to a simulated runner.
 import { randomUUID } from "node:crypto";
-import { on, once } from "node:events";
+import { once } from "node:events";
 import { connect } from "node:net";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { Readable } from "node:stream";
@@ -71,4 +71,4 @@ const requests = {
 };
 
 process.on("disconnect", () => process.exit());
-for await (const [[name, input]] of on(process, "message")) process.send(requests[name](input));
+process.on("message", async ([name, input]) => process.send(await requests[name](input)));

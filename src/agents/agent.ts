@@ -70,7 +70,7 @@ export class Agent implements Sleeper {
     return summaryOf(this, this.waiting);
   }
 
-  /** Stores a message durably and sets the agent to work. Sending the same id again changes nothing. */
+  /** Stores a message and sets the agent to work. Sending the same id again changes nothing. */
   accept(message: { id: string; text: string; choices: Choices }, caller: Caller, prepare: () => void): void {
     const wasClaimed = this.record.claimed;
     try {
@@ -118,7 +118,9 @@ export class Agent implements Sleeper {
     this.halt = new AbortController();
     return this.inOrder(async () => {
       try {
-        return pending.filter((id) => this.record.journal.end(id, { state: "cancelled" })).length;
+        const cancelled = pending.filter((id) => this.record.journal.end(id, { state: "cancelled" }));
+        if (cancelled.length > 0) await this.record.journal.sync();
+        return cancelled.length;
       } finally {
         await this.sleep(caller);
       }

@@ -92,7 +92,7 @@ export class Agents {
   }
 
   /** Returns once the message is on disk, and says whether other work is ahead of it. */
-  send(messageId: string, input: SendInput, caller: Caller): "dispatched" | "queued" {
+  async send(messageId: string, input: SendInput, caller: Caller): Promise<"dispatched" | "queued"> {
     const existing = this.find(input.agent_id);
     const dataDir = input.data_dir && resolvePath(input.data_dir, caller.cwd, caller.env);
     if (existing && dataDir && realPath(dataDir) !== existing.folder.path) {
@@ -123,6 +123,7 @@ export class Agents {
       const reason = hasCode(cause, "ENOSPC") ? "the disk is full" : messageOf(cause);
       throw new UserError("internal", `The message was not stored in ${folder.path}: ${reason}.`, { cause });
     }
+    await agent.record.journal.sync();
     return ahead ? "queued" : "dispatched";
   }
 

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { DockerEngine } from "../engines/docker/docker-engine.ts";
-import type { Container, ContainerSpec, Mount } from "../engines/engine.ts";
+import type { Container, ContainerSpec, Engine, Mount } from "../engines/engine.ts";
 import { hasCode, UserError } from "../lib/errors.ts";
 import type { Caller } from "../settings/caller.ts";
 import { defaultDataDir } from "../settings/locations.ts";
@@ -29,6 +29,11 @@ export interface AgentContainerRequest extends AgentImageRequest {
 export function agentContainerName(owner: string, agentId: string): string {
   const readable = agentId.toLowerCase().replace(/[^a-z0-9]+/g, "-");
   return `agent-${readable.slice(0, 40)}-${digest([owner, agentId])}`;
+}
+
+/** Who an agent's commands run as. A Pod's all run as its own user. */
+export function agentUser(engine: Engine): string | undefined {
+  return isDocker(engine) ? hostUser(engine) : undefined;
 }
 
 /** Leaves the agent's container running. One that matches the request is reused, with all that was installed in it. */
@@ -75,7 +80,8 @@ function agentSpec(request: AgentContainerRequest, name: string, image: string):
     image,
     labels: { [AGENT_LABEL]: agentId },
     command: IDLE_COMMAND,
-    user: isDocker(engine) ? hostUser(engine) : POD_USER,
+    // Where the container's own user is not root, Docker 20.10 gives root's commands no capabilities.
+    user: isDocker(engine) ? "0:0" : POD_USER,
     // An image that we did not build has no home for this user.
     env: !isDocker(engine) && request.image ? { HOME: "/tmp" } : {},
     workdir: WORKSPACE,

@@ -17,7 +17,7 @@ git diff-tree -r -M -z --raw --numstat "$BASE" "$tree" -- "$ONLY"
 printf '\\0'
 git -c core.quotePath=false diff-tree -r -M -p "$BASE" "$tree" -- "$ONLY"`;
 
-export interface ChangedFile {
+interface ChangedFile {
   path: string;
   old_path?: string;
   status: "added" | "modified" | "deleted" | "renamed";

@@ -62,7 +62,9 @@ export class Turn implements HostCalls {
     try {
       for (let nudges = 0; ; nudges++) {
         const content = this.store(await this.ask(prompt), nudges);
-        if (content) return content;
+        if (!content) continue;
+        await this.options.journal.sync();
+        return content;
       }
     } catch (error) {
       this.fail(error);

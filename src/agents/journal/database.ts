@@ -1,5 +1,7 @@
-// The journal's file: its format, and statements that are durable once they return.
+// The journal's file. A statement that has returned survives any kill, and after `sync` a power cut too.
+import { closeSync, fdatasync, openSync } from "node:fs";
 import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
+import { promisify } from "node:util";
 import { messageOf, UserError } from "../../lib/errors.ts";
 import { openDatabase, sqliteCode } from "../../lib/sqlite.ts";
 
@@ -9,8 +11,8 @@ const MIGRATIONS = [
    CREATE TABLE inbox (
      position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, created_at TEXT NOT NULL,
      state TEXT NOT NULL DEFAULT 'queued', attempts INTEGER NOT NULL DEFAULT 0,
-     tokens INTEGER NOT NULL DEFAULT 0, cost_usd REAL NOT NULL DEFAULT 0, minutes REAL NOT NULL DEFAULT 0,
-     text TEXT NOT NULL);
+     tokens INTEGER NOT NULL DEFAULT 0, cost_usd REAL NOT NULL DEFAULT 0, minutes REAL NOT NULL DEFAULT 0);
+   CREATE TABLE inbox_texts (position INTEGER PRIMARY KEY, text TEXT NOT NULL);
    CREATE INDEX pending ON inbox (position) WHERE state IN ('queued', 'running');
    CREATE TABLE entries (
      seq INTEGER PRIMARY KEY, message_id TEXT NOT NULL, kind TEXT NOT NULL, spoken INTEGER NOT NULL,
@@ -95,6 +97,19 @@ export class JournalDatabase {
     throw new UserError("invalid", `Cannot use the journal ${this.path}: its tables were changed or damaged.`);
   }
 
+  /** SQLite could do this in each commit, but every agent of the host would then wait for the disk. */
+  async sync(): Promise<void> {
+    // SQLite's locks are on its other files, so closing this one drops none.
+    const log = openSync(`${this.path}-wal`, "r+");
+    try {
+      await promisify(fdatasync)(log);
+    } catch (error) {
+      throw this.explain(error, "write to");
+    } finally {
+      closeSync(log);
+    }
+  }
+
   close(): void {
     this.database.close();
   }
@@ -106,7 +121,7 @@ export class JournalDatabase {
       database.exec(`PRAGMA locking_mode = ${locking}; PRAGMA busy_timeout = 1000; PRAGMA trusted_schema = OFF`);
       const { user_version: version } = database.prepare("PRAGMA user_version").get() as { user_version: number };
       if (version > MIGRATIONS.length) throw new Error(`a newer release wrote it (format ${version}), so upgrade`);
-      database.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -256");
+      database.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -256");
       if (version < MIGRATIONS.length) {
         const steps = MIGRATIONS.slice(version).join("\n");
         database.exec(`BEGIN IMMEDIATE; ${steps} PRAGMA user_version = ${MIGRATIONS.length}; COMMIT`);

@@ -36,8 +36,9 @@ export class Entries {
 
   /** Oldest first. */
   page({ count, spokenOnly, after, before }: Page): Entry[] {
+    // With a bare parameter as its limit, SQLite would plan the query again on every call.
     const order = after === undefined ? "DESC" : "ASC";
-    const sql = `${SELECT} WHERE seq > ? AND seq < ? ${spokenOnly ? "AND spoken" : ""} ORDER BY seq ${order} LIMIT ?`;
+    const sql = `${SELECT} WHERE seq > ? AND seq < ? ${spokenOnly ? "AND spoken" : ""} ORDER BY seq ${order} LIMIT +?`;
     const rows = this.database.all<Row>(sql, after ?? 0, before ?? Number.MAX_SAFE_INTEGER, count || -1);
     return (after === undefined ? rows.reverse() : rows).map(toEntry);
   }

@@ -16,18 +16,21 @@ export interface InboxMessage extends Spending {
   attempts: number;
 }
 
-const PENDING = "FROM inbox WHERE state IN ('queued', 'running')";
+const PENDING = "WHERE state IN ('queued', 'running')";
+/** The text is kept apart because the rest of the row is written again at every step. */
+const SELECT = "SELECT * FROM inbox CROSS JOIN inbox_texts USING (position)";
 
 /** The user's messages, in the order that they came. */
 export class Inbox {
   constructor(private readonly database: JournalDatabase) {}
 
   add(id: string, text: string, createdAt: string): void {
-    this.database.run("INSERT INTO inbox (id, text, created_at) VALUES (?, ?, ?)", id, text, createdAt);
+    const position = this.database.run("INSERT INTO inbox (id, created_at) VALUES (?, ?)", id, createdAt);
+    this.database.run("INSERT INTO inbox_texts VALUES (?, ?)", position, text);
   }
 
   get(id: string): InboxMessage | undefined {
-    return this.database.get("SELECT * FROM inbox WHERE id = ?", id);
+    return this.database.get(`${SELECT} WHERE id = ?`, id);
   }
 
   state(id: string): MessageState | undefined {
@@ -35,19 +38,19 @@ export class Inbox {
   }
 
   next(): InboxMessage | undefined {
-    return this.database.get(`SELECT * ${PENDING} ORDER BY position LIMIT 1`);
+    return this.database.get(`${SELECT} ${PENDING} ORDER BY position LIMIT 1`);
   }
 
   pendingIds(): string[] {
-    return this.database.all<{ id: string }>(`SELECT id ${PENDING} ORDER BY position`).map(({ id }) => id);
+    return this.database.all<{ id: string }>(`SELECT id FROM inbox ${PENDING} ORDER BY position`).map(({ id }) => id);
   }
 
   hasPending(): boolean {
-    return this.database.get(`SELECT 1 ${PENDING} LIMIT 1`) !== undefined;
+    return this.database.get(`SELECT 1 FROM inbox ${PENDING} LIMIT 1`) !== undefined;
   }
 
   queued(limit: number): InboxMessage[] {
-    return this.database.all(`SELECT * ${PENDING} AND state = 'queued' ORDER BY position LIMIT ?`, limit);
+    return this.database.all(`${SELECT} ${PENDING} AND state = 'queued' ORDER BY position LIMIT +?`, limit);
   }
 
   setState(id: string, state: MessageState): void {

@@ -145,6 +145,11 @@ export class Journal implements Disposable {
     this.database.run("VACUUM INTO ?", path);
   }
 
+  /** Resolves when all that is stored would survive a power cut. It comes before any promise or side effect. */
+  sync(): Promise<void> {
+    return this.database.sync();
+  }
+
   close(): void {
     this.database.close();
   }

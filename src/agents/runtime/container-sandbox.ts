@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import pLimit from "p-limit";
-import { agentContainerName, startAgentContainer } from "../../containers/agent-container.ts";
+import { agentContainerName, agentUser, startAgentContainer } from "../../containers/agent-container.ts";
 import type { Images } from "../../containers/images.ts";
 import { quote } from "../../containers/shell/quote.ts";
 import type { Container, ContainerProcess, Engine, ExecOptions } from "../../engines/engine.ts";
@@ -67,7 +67,7 @@ export class ContainerSandbox implements Sandbox {
   get connectCommand(): string | undefined {
     if (this.id === null) return undefined;
     return this.engine
-      ?.terminalCommand(this.name, { command: ["bash"] })
+      ?.terminalCommand(this.name, { command: ["bash"], user: agentUser(this.engine) })
       .map(quote)
       .join(" ");
   }
@@ -107,7 +107,7 @@ export class ContainerSandbox implements Sandbox {
 
   /** Runs a command in the running container, by default in its workspace. */
   async exec(options: ExecOptions): Promise<ContainerProcess> {
-    return this.started.exec(this.name, { cwd: WORKSPACE, ...options });
+    return this.started.exec(this.name, { cwd: WORKSPACE, user: agentUser(this.started), ...options });
   }
 
   readonly execAsRoot: HostCalls["execAsRoot"] = async (options) => {

@@ -2,6 +2,7 @@
 import { lstat, mkdir, readdir, rename, rm } from "node:fs/promises";
 import { join, posix, sep } from "node:path";
 import { Readable } from "node:stream";
+import { agentUser } from "../../containers/agent-container.ts";
 import type { Engine, ExecOptions } from "../../engines/engine.ts";
 import { drain } from "../../engines/tar-process.ts";
 import { UserError } from "../../lib/errors.ts";
@@ -66,7 +67,10 @@ export class RemoteFiles {
 
   private async topOf(folder: string): Promise<Readable> {
     const command = ["tar", "-cf", "-", "--exclude", "./*/*", "."];
-    return drain(await this.engine.exec(this.container, { command, cwd: folder }), `read ${folder}`);
+    return drain(
+      await this.engine.exec(this.container, { command, cwd: folder, user: agentUser(this.engine) }),
+      `read ${folder}`,
+    );
   }
 
   /** The path as far as it leads through real folders, so that a link on the way is copied and not followed. */
@@ -83,7 +87,10 @@ export class RemoteFiles {
   }
 
   private async run(options: ExecOptions): Promise<string> {
-    const { exitCode, stdout, stderr } = await outputOf(await this.engine.exec(this.container, options), 4096);
+    const { exitCode, stdout, stderr } = await outputOf(
+      await this.engine.exec(this.container, { ...options, user: agentUser(this.engine) }),
+      4096,
+    );
     if (exitCode !== 0) throw new Error(stderr.trim() || "the connection to the container was lost");
     return stdout;
   }

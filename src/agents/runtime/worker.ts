@@ -147,7 +147,9 @@ export class Worker {
       await abortable(runner.turn(withNote(turn, checkoutNote(journal))), turn.signal);
       if (!turn.answered) throw new Error("it ended its turn with no answer");
     } catch (error) {
-      throw await this.clearUp(runner, turn, error, assignment);
+      // With the answer stored, nothing is left running, and the next turn replaces the runner.
+      if (turn.answered) this.close();
+      else throw await this.clearUp(runner, turn, error, assignment);
     } finally {
       turn.close();
       this.visits.flush();

@@ -117,7 +117,7 @@ export const agentOperations = {
   stop_agent: operation({
     description:
       "Cancel an agent's running and queued messages and stop its container. " +
-      "Its files, packages and memory are kept, and the next message wakes it.",
+      "Its files and memory are kept, and the next message wakes it.",
     input: oneAgent,
     output: outcome.extend({ cancelled: z.number() }),
     effect: "write",

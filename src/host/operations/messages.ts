@@ -35,7 +35,7 @@ export const messageOperations = {
     async run(input, { host, caller, id, signal }) {
       const git = input.repo && (await import("../../agents/changes/checkout.ts"));
       const repo = git ? await git.resolveRepo(input.repo as string, input.repo_ref, caller, signal) : undefined;
-      const status = host.agents.send(id, { ...input, repo }, caller);
+      const status = await host.agents.send(id, { ...input, repo }, caller);
       const stored = status === "queued" ? "Stored, behind the agent's other work." : "Stored. The agent is on it.";
       const message = repo ? `${stored} Its clone has only what is committed.` : stored;
       return { status, agent_id: input.agent_id, message_id: id, message };

@@ -1,7 +1,6 @@
 # What only the `containers` tool's tests need. Each function prints the export lines that select what it made.
 
 extras_recipe=$(cksum <"${BASH_SOURCE[0]}" | cut -d' ' -f1)
-apt_install="apt-get update && apt-get install -y --no-install-recommends"
 
 # purpose_images [IMAGE]: every purpose on the stand-in base, and Rust and Go on IMAGE.
 purpose_images() {
@@ -22,28 +21,29 @@ make_missing() {
   say "Making the stand-in image for $1 (once)"
   local context
   context=$(mktemp -d "$cache/context.XXXXXX")
-  echo "FROM $(stand_in base)" >"$context/Dockerfile"
-  "make_$1" "$context" >>"$context/Dockerfile"
+  { echo "FROM $(stand_in base)" && "make_$1"; } >"$context/Dockerfile"
   DOCKER_BUILDKIT=0 logged "image-$1" client build --force-rm -t "$image" "$context"
   rm -rf "$context"
 }
 
+# apt_layer PACKAGES [PATH...]: a Dockerfile line that installs them without those paths. Size is what takes the time.
+apt_layer() {
+  local apt="apt-get -o Acquire::Languages=none" path
+  for path in "${@:2}"; do apt+=" -o 'DPkg::Options::=--path-exclude=$path'"; done
+  echo "RUN $apt update && $apt install -y --no-install-recommends $1 && rm -rf /var/lib/apt/lists/* /var/cache/apt/*"
+}
+
 make_redis() {
-  echo "RUN $apt_install redis-server"
+  apt_layer redis-server
   echo 'ENTRYPOINT ["redis-server", "--protected-mode", "no"]'
 }
 
 make_toolchains() {
-  conda_env go go-nocgo
-  conda_env rust --no-deps rust "rust-std-$(uname -m)-unknown-linux-gnu"
-  mkdir -p "$1/opt/rust/bin"
-  cp -al "$cache/go/go" "$1/opt"
-  cp -al "$cache/rust/lib" "$1/opt/rust"
-  cp -al "$cache/rust/bin/"{cargo,rustc} "$1/opt/rust/bin"
-  rm -rf "$1"/opt/go/{test,api} "$1"/opt/rust/lib/rustlib/*/lib/{librustc-*_rt.*,libLLVM*}
-  echo "RUN $apt_install gcc libc6-dev pkg-config"
-  echo "COPY opt /opt"
-  echo 'ENV PATH=/opt/go/bin:/opt/rust/bin:$PATH'
+  apt_layer "cargo golang-go libc6-dev pkg-config" \
+    '/usr/share/go-*/'{'api/*','test/*','misc/*','src/cmd/*','src/*/testdata/*','src/*_test.go'} \
+    '/usr/lib/go-*/pkg/'{'*/cmd/*','*/net/*','*/crypto/*','*/go/*','*/vendor/*'} \
+    '/usr/lib/go-*/pkg/tool/*/'{pprof,trace,vet,cover,objdump,addr2line,nm,doc,fix,dist,test2json} \
+    '/usr/lib/gcc/*/'{lto1,cc1,'lib*san.a'} '/usr/bin/*lto-dump*'
 }
 
 extra_redis() {

@@ -1,6 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { createInterface } from "node:readline";
 import { hasCode, UserError } from "../lib/errors.ts";
+import { tailOf } from "../lib/tail.ts";
 import type { Env } from "../settings/locations.ts";
 
 interface ProgramOptions {
@@ -18,26 +20,13 @@ const SHOWN_IN_ERRORS = 2000;
 export async function runProgram([program, ...args]: string[], options: ProgramOptions): Promise<string> {
   const { env, cwd, input, signal, onLine } = options;
   const child = spawn(program as string, args, { env, cwd, signal, detached: true, windowsHide: true });
-  let stdout = "";
-  let stderr = "";
+  const [stdout, stderr] = [tailOf(child.stdout, MAX_OUTPUT), tailOf(child.stderr, SHOWN_IN_ERRORS)];
   child.stdin.on("error", () => {}).end(input);
-  child.stdout.setEncoding("utf8").on("data", (text: string) => {
-    if (stdout.length < MAX_OUTPUT) stdout += text;
-  });
-  child.stderr.setEncoding("utf8").on("data", (text: string) => {
-    stderr = (stderr + text).slice(-SHOWN_IN_ERRORS);
-    if (text.trim())
-      onLine?.(
-        text
-          .trim()
-          .split(/[\r\n]+/)
-          .at(-1) as string,
-      );
-  });
+  if (onLine) createInterface({ input: child.stderr }).on("line", (line) => line.trim() && onLine(line.trim()));
   const [code] = await once(child, "close").catch((cause) => {
     if (!hasCode(cause, "ENOENT")) throw cause;
     throw new UserError("not_found", `${program} is not installed, or is not on PATH.`, { cause });
   });
-  if (code !== 0) throw new UserError("invalid", stderr.trim() || `${program} exited with ${code}.`);
-  return stdout;
+  if (code !== 0) throw new UserError("invalid", stderr().trim() || `${program} exited with ${code}.`);
+  return stdout();
 }

@@ -24,14 +24,15 @@ const createFields = {
   name: name.describe("For a new container, or a network."),
   image: text.describe("Runs with its own entrypoint. Wins over purpose."),
   purpose: z.enum(PURPOSES),
-  repo_url: text.describe("The repository for try-repo."),
+  repo_url: text.describe("A repository to try. It gets no secrets or mounts. A language as purpose picks its set-up."),
   workdir: absolute.describe("Default /workspace."),
   mount_cwd: z
     .boolean()
     .describe("Mount the current directory at workdir. Default true, except for try-repo and clean."),
   mounts: many(z.strictObject({ host: text, container: absolute, mode: z.enum(["ro", "rw"]).optional() })),
   ports: many(z.strictObject({ host: port.optional(), container: port, protocol: z.enum(["tcp", "udp"]).optional() })),
-  env: z.record(variable, bounded(100_000)),
+  // No fractions: 3.10 would arrive as 3.1.
+  env: z.record(variable, z.union([bounded(100_000), z.int(), z.boolean()], "write it as a string").transform(String)),
   env_passthrough: z
     .union([z.enum(["auto", "all", "none"]), many(variable)])
     .describe("The user's variables to forward. auto: API keys and proxies."),

@@ -5,6 +5,7 @@ export const operatorGuide = {
 
 Choose what to create:
 - Somebody else's repository: purpose "try-repo" with repo_url. It gets none of the user's keys or files. Keep it so.
+  To choose among its languages, give python, node, rust or go as the purpose.
 - The user's own project: purpose python, node, rust, go or general. The current directory is at /workspace.
 - A service: image, such as "postgres:17", with its env, and mount_cwd false.
 - Several services: compose_content on one create. Or create_network, then one create for each with that network.

@@ -11,21 +11,24 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
-import { beforeAll, describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { packageFile } from "../../src/lib/package.ts";
 import { sharedWorld } from "../support/use-world.ts";
-import { toolOf } from "./tool.ts";
+import { startConsole } from "../web/console.ts";
+import { toolOf, unique } from "./tool.ts";
 
+const BOX = unique("box");
 const KEY = "sk-cut-0123456789abcdefghij";
 const world = sharedWorld({ env: { DEMO_API_KEY: KEY } });
 const tool = toolOf(world);
-const exec = (command, more) => tool.exec("box", command, more);
-const output = (command, more) => tool.output("box", command, more);
+const exec = (command, more) => tool.exec(BOX, command, more);
+const output = (command, more) => tool.output(BOX, command, more);
 const sleepers = async (seconds) => Number((await exec(`pgrep -fc '^sleep ${seconds}$'`)).stdout);
 /** Children that leave by a new session, by a new environment, and by ignoring signals. */
 const escapists = (seconds) =>
   `echo started; (setsid sleep ${seconds} &); (env -i sleep ${seconds} &); trap '' TERM HUP; sleep ${seconds}`;
 
-beforeAll(() => tool.keep({ name: "box", user: "1234:1234", mount_cwd: false }));
+beforeAll(() => tool.keep({ name: BOX, user: "1234:1234", mount_cwd: false }));
 
 describe("exec", () => {
   test("returns both outputs and the exit code, and keeps nothing for the next command", async () => {
@@ -41,6 +44,7 @@ describe("exec", () => {
   test("runs as the user, who has a name and a home, unless as_root", async () => {
     const who = 'touch ~/file; echo "$(id -u) $(whoami) $HOME"';
     expect(await output(who)).toBe("1234 dev /home/dev");
+    expect(await output("id -gn")).toBe("dev");
     expect(await output(who, { as_root: true })).toBe("0 root /root");
   });
 
@@ -94,7 +98,7 @@ describe("exec", () => {
 
   test("kills the command when the client cancels, and runs others meanwhile", async () => {
     const cancel = new AbortController();
-    const running = tool.call("exec", { container: "box", command: escapists(902) }, { signal: cancel.signal });
+    const running = tool.call("exec", { container: BOX, command: escapists(902) }, { signal: cancel.signal });
     await expect.poll(() => sleepers(902)).toBe(3);
     cancel.abort();
     await expect(running).rejects.toThrow();
@@ -117,15 +121,15 @@ describe("exec", () => {
 
   test("refuses an input that it would ignore, and a missing one", async () => {
     await expect(exec("pwd", { workdir: "/tmp" })).rejects.toThrow("exec does not take workdir");
-    await expect(tool.call("exec", { container: "box" })).rejects.toThrow("command");
+    await expect(tool.call("exec", { container: BOX })).rejects.toThrow("command");
     await expect(tool.exec("../box", "pwd")).rejects.toThrow("container");
   });
 });
 
 describe("jobs and health checks", () => {
   test.each([false, true])("cancelling a job kills its descendants (as_root: %s)", async (as_root) => {
-    const { job_id, pid } = await tool.call("exec_background", { container: "box", command: escapists(903), as_root });
-    const job = { container: "box", job_id };
+    const { job_id, pid } = await tool.call("exec_background", { container: BOX, command: escapists(903), as_root });
+    const job = { container: BOX, job_id };
     await expect.poll(() => sleepers(903)).toBe(3);
     expect(await output(`stat -c %u /proc/${pid}`)).toBe(as_root ? "0" : "1234");
     expect(await tool.call("exec_cancel", job)).toMatchObject({ cancelled: true });
@@ -135,19 +139,19 @@ describe("jobs and health checks", () => {
   });
 
   test("status lists the jobs, newest first", async () => {
-    const { job_id } = await tool.call("exec_background", { container: "box", command: "echo 'a\\b'\nexit 6" });
+    const { job_id } = await tool.call("exec_background", { container: BOX, command: "echo 'a\\b'\nexit 6" });
     await expect
-      .poll(async () => (await tool.call("status", { container: "box" })).jobs)
+      .poll(async () => (await tool.call("status", { container: BOX })).jobs)
       .toMatchObject([{ job_id, command: "echo 'a\\b' exit 6", running: false, exit_code: 6 }, {}, { exit_code: 137 }]);
   });
 
   test("an unknown job is an error", async () => {
-    await expect(tool.call("exec_poll", { container: "box", job_id: "abc" })).rejects.toThrow("box has no job abc");
+    await expect(tool.call("exec_poll", { container: BOX, job_id: "abc" })).rejects.toThrow(`${BOX} has no job abc`);
   });
 
   test("wait_healthy repeats until the check passes, or gives the last error", async () => {
     const wait = (health_command) =>
-      tool.call("wait_healthy", { container: "box", health_command, interval: 0, retries: 3 });
+      tool.call("wait_healthy", { container: BOX, health_command, interval: 0, retries: 3 });
     expect(await wait("echo >> /tmp/n; [ $(wc -l < /tmp/n) = 2 ]")).toMatchObject({ healthy: true, attempts: 2 });
     expect(await wait("echo refused >&2; exit 7")).toMatchObject({
       healthy: false,
@@ -158,8 +162,8 @@ describe("jobs and health checks", () => {
 });
 
 describe("copies", () => {
-  const copyIn = (host_path, container_path) => tool.call("copy_in", { container: "box", host_path, container_path });
-  const copyOut = (container_path, host_path) => tool.call("copy_out", { container: "box", container_path, host_path });
+  const copyIn = (host_path, container_path) => tool.call("copy_in", { container: BOX, host_path, container_path });
+  const copyOut = (container_path, host_path) => tool.call("copy_out", { container: BOX, container_path, host_path });
   const here = (path) => join(world.cwd, path);
 
   test("a folder goes in and comes out as it was, with awkward names", async () => {
@@ -216,12 +220,25 @@ describe("csa containers", () => {
   const csa = (...args) => world.cli(["containers", ...args]);
 
   test("creates, lists, runs and destroys", async () => {
-    const flags = ["--name", "typed", "--no-mount-cwd", "-e", "A=b=c", "-p", "80", "--setup", "echo set > /up"];
+    const typed = unique("typed");
+    const flags = ["--name", typed, "--no-mount-cwd", "-e", "A=b=c", "-p", "80", "--setup", "echo set > /up"];
     expect((await csa("create", "--purpose", "clean", ...flags)).stdout).toMatch(/setup_commands +success/);
-    expect((await csa("list")).stdout).toMatch(/typed +running +clean .*->80\/tcp/);
-    expect(await csa("exec", "typed", "echo $A; cat /up; exit 4")).toMatchObject({ stdout: "b=c\nset\n", code: 4 });
-    expect((await csa("exec", "typed", "--", "printf", "%s|", "a b", "-c")).stdout).toBe("a b|-c|");
-    expect(JSON.parse((await csa("destroy", "typed", "--json")).stdout)).toMatchObject({ success: true });
+    expect((await csa("list")).stdout).toMatch(/typed-\w+ +running +clean .*->80\/tcp/);
+    expect(await csa("exec", typed, "echo $A; cat /up; exit 4")).toMatchObject({ stdout: "b=c\nset\n", code: 4 });
+    expect((await csa("exec", typed, "--", "printf", "%s|", "a b", "-c")).stdout).toBe("a b|-c|");
+    expect(JSON.parse((await csa("destroy", typed, "--json")).stdout)).toMatchObject({ success: true });
+  });
+
+  test.each([
+    [["printf", "%s|", "--version", "-h", "--json", "--as-root", "-la"], "--version|-h|--json|--as-root|-la|"],
+    [["--as-root", "id", "-u"], "0\n"],
+    [["id -u", "--as-root"], "0\n"],
+  ])("a program keeps its own options in: exec box %j", async (words, stdout) => {
+    expect(await csa("exec", BOX, ...words)).toMatchObject({ stdout, code: 0 });
+  });
+
+  test.each([[["--as-rot", "id"]], [["id -u", "--as-rot"]]])("a mistyped option is refused in: %j", async (words) => {
+    expect(await csa("exec", BOX, ...words)).toMatchObject({ code: 1, stderr: expect.stringContaining("--as-rot") });
   });
 
   test("refuses what needs approval when there is no terminal", async () => {
@@ -229,5 +246,28 @@ describe("csa containers", () => {
       code: 1,
       stderr: expect.stringContaining("require_approval_for"),
     });
+  });
+});
+
+test("REST serves the containers tool and the incident reader", async () => {
+  const web = await startConsole(world);
+  onTestFinished(web.stop);
+  const containers = (operation, input) => web.json("POST", "/api/containers", { operation, ...input });
+  expect(await containers("exec", { container: BOX, command: "echo $DEMO_API_KEY; exit 2" })).toEqual({
+    code: 200,
+    body: { returncode: 2, stdout: "[redacted DEMO_API_KEY]\n", stderr: "", timed_out: false },
+  });
+  expect(await containers("status", { container: "absent" })).toMatchObject({ code: 404 });
+  expect(await containers("destroy_all", { confirm: true })).toMatchObject({ code: 403 });
+
+  const sample = JSON.parse(readFileSync(packageFile("examples/incident/repeat.json"), "utf8"));
+  const inspect = (more) => web.json("POST", "/api/inspect_incident", { ...sample, ...more });
+  expect(await inspect()).toMatchObject({
+    code: 200,
+    body: { state: "completed", receipts: [{ attempts: 1 }, { attempts: 1 }, { attempts: 0, cached: true }] },
+  });
+  expect(await inspect({ scope: ["other"] })).toMatchObject({
+    code: 400,
+    body: { error: expect.stringContaining("outside the scope") },
   });
 });

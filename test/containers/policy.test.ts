@@ -5,8 +5,9 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { Policy } from "../../src/containers/policy.ts";
 import { loadCaller } from "../../src/settings/load.ts";
 import { sharedWorld } from "../support/use-world.ts";
-import { stepOf, toolOf } from "./tool.ts";
+import { stepOf, toolOf, unique } from "./tool.ts";
 
+const BOX = unique("box");
 const KEY_LINE = "b3BlbnNzaC1rZXktdjEAAAAABG5vbmUAAAAEbm9uZQ";
 const world = sharedWorld({ env: { UNLISTED: "unlisted-value" }, settings: { sensitive_mount_prefixes: ["~/vault"] } });
 const tool = toolOf(world);
@@ -20,8 +21,8 @@ beforeAll(async () => {
   for (const folder of ["code/app", "vault/a", "sync/aws"]) mkdirSync(join(world.home, folder), { recursive: true });
   symlinkSync(join(world.home, "sync/aws"), join(world.home, ".aws"));
   symlinkSync(join(world.home, ".ssh"), join(world.cwd, "innocent"));
-  await tool.keep({ name: "box" });
-  await tool.call("snapshot", { container: "box", snapshot: "saved" });
+  await tool.keep({ name: BOX });
+  await tool.call("snapshot", { container: BOX, snapshot: "saved" });
 });
 
 describe("which paths are sensitive", () => {
@@ -81,8 +82,8 @@ describe("with nobody to ask", () => {
 
   test("copies are judged by where they end up", async () => {
     const copy = (operation, host_path, container_path) =>
-      tool.call(operation, { container: "box", host_path, container_path });
-    await tool.exec("box", "touch /tmp/.bashrc /tmp/report");
+      tool.call(operation, { container: BOX, host_path, container_path });
+    await tool.exec(BOX, "touch /tmp/.bashrc /tmp/report");
     await expect(copy("copy_in", "innocent/id", "/tmp")).rejects.toThrow("approval");
     await expect(copy("copy_out", "~", "/tmp/.bashrc")).rejects.toThrow("approval");
     await expect(copy("copy_out", "~", "/tmp/.")).rejects.toThrow("approval");
@@ -97,7 +98,7 @@ describe("with nobody to ask", () => {
   });
 
   test.each([
-    [{ network: "container:box" }, "no network named"],
+    [{ network: "container:other" }, "no network named"],
     [{ labels: { "csa.owner": "other" } }, "reserved"],
     [{ image: "--privileged" }, "not an image name"],
     [{ memory_limit: "lots" }, "memory limit"],

@@ -2,7 +2,7 @@ import { chmodSync, chownSync, mkdirSync, readFileSync, statSync } from "node:fs
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { sharedWorld } from "../support/use-world.ts";
-import { baseImage, git, repository, stepOf, toolOf } from "./tool.ts";
+import { baseImage, git, repository, stepOf, toolOf, unique } from "./tool.ts";
 
 const world = sharedWorld({
   env: { DEMO_API_KEY: "sk-demo-0123456789", OLLAMA_HOST: "ollama.example", UNLISTED: "unlisted-value" },
@@ -15,7 +15,8 @@ describe("variables", () => {
   const show = 'echo "$DEMO_API_KEY|$OLLAMA_HOST|$UNLISTED"';
 
   test("auto forwards those that match, and env wins", async () => {
-    const created = await tool.create({ env: { DEMO_API_KEY: "mine" } });
+    const created = await tool.create({ env: { DEMO_API_KEY: "mine", PORT: 8000, DEBUG: true } });
+    expect(await tool.output(created.container, "echo $PORT $DEBUG")).toBe("8000 true");
     expect(await tool.output(created.container, show)).toBe("mine|ollama.example|");
   });
 
@@ -106,6 +107,9 @@ describe("set-up", () => {
     expect(created.provisioning_report.filter(({ error }) => error)).toEqual([]);
     const seen = "cat ~/installed ~/.config/tool/rc by-root /etc/app.conf local.conf; ls odd; find . ~ ! -user 1234";
     expect(await tool.output(created.container, seen)).toBe("1234\nit's $HOME\n0\nsystemlocala\nbuilt");
+    expect(await tool.output(created.container, "stat -c %a odd")).toBe(
+      await tool.output(created.container, "stat -c %a odd/.git"),
+    );
     expect(await tool.output(created.container, "getent hosts db.test")).toContain("127.0.0.9");
     expect((await world.engine.inspect(created.container)).labels.team).toBe("blue");
   });
@@ -144,6 +148,13 @@ describe("set-up", () => {
     });
   });
 
+  test("a user that the image lacks is refused, and leaves no container", async () => {
+    await expect(tool.keep({ name: "unowned", user: "nobodyy" })).rejects.toThrow(
+      /The image has no user nobodyy\. Give/,
+    );
+    expect(await world.engine.inspect("unowned")).toBeUndefined();
+  });
+
   // Only root can make a folder for another uid.
   test.each(process.getuid() === 0 ? [0, 1000, 1234] : [process.getuid()])(
     "uid %i edits mounted files from both sides, and nothing mounted changes owner",
@@ -153,39 +164,41 @@ describe("set-up", () => {
       const [mine, foreign] = ["mine", "foreign"].map((name) => world.write(join(folder, name), "host\n"));
       for (const path of [folder, mine]) chownSync(path, uid, statSync(path).gid);
       const mounts = ["/workspace", "/home/dev/shared"].map((container) => ({ host: folder, container }));
-      const { container } = await tool.create({ user: String(uid), mounts, setup_commands: ["true"] });
-      await tool.output(container, "echo container >> mine && touch new");
+      const setup_commands = ["mkdir built && touch built/file"];
+      const { container } = await tool.create({ user: String(uid), mounts, setup_commands });
+      await tool.output(container, "echo container >> mine && touch new && echo more >> built/file && rm -r built");
       expect(readFileSync(mine, "utf8")).toBe("host\ncontainer\n");
       expect([statSync(join(folder, "new")).uid, statSync(foreign).uid]).toEqual([uid, process.getuid()]);
     },
   );
 
   test("a slow create answers, goes on without its client, and status gives its report", async () => {
+    const slow = unique("slow");
     const leaving = await world.mcp();
     const setup_commands = ["until [ -e release ]; do sleep 0.05; done"];
-    const input = { name: "slow", image: baseImage(world), setup_commands, timeout: 0.01 };
-    expect(await toolOf(world, leaving).call("create", input)).toMatchObject({ container: "slow", status: "creating" });
+    const input = { name: slow, image: baseImage(world), setup_commands, timeout: 0.01 };
+    expect(await toolOf(world, leaving).call("create", input)).toMatchObject({ container: slow, status: "creating" });
     leaving.kill();
 
-    await expect
-      .poll(async () => (await tool.call("status", { container: "slow" })).detail)
-      .toContain("setup_commands");
-    await expect(tool.exec("slow", "true")).rejects.toThrow("still being set up");
+    await expect.poll(async () => (await tool.call("status", { container: slow })).detail).toContain("setup_commands");
+    await expect(tool.exec(slow, "true")).rejects.toThrow("still being set up");
     world.write("release", "");
-    const status = await tool.call("status", { container: "slow", timeout: 60 });
+    const status = await tool.call("status", { container: slow, timeout: 60 });
     expect(status).toMatchObject({ success: true, status: "running" });
     expect(stepOf(status, "setup_commands").status).toBe("success");
   });
 
   test("a set-up can be destroyed midway, and one that the host's death cut short says so", async () => {
+    const orphan = unique("orphan");
+    const doomed = unique("doomed");
     const begin = async (name) => {
       await tool.keep({ name, setup_commands: ["sleep 600"], timeout: 0.01 });
       await expect.poll(async () => (await tool.call("status", { container: name })).detail).toContain("sleep");
     };
-    await Promise.all(["doomed", "orphan"].map(begin));
-    await tool.call("destroy", { container: "doomed" });
-    expect(await world.engine.inspect("doomed")).toBeUndefined();
+    await Promise.all([doomed, orphan].map(begin));
+    await tool.call("destroy", { container: doomed });
+    expect(await world.engine.inspect(doomed)).toBeUndefined();
     await world.killHost();
-    expect((await tool.call("status", { container: "orphan" })).error).toContain("interrupted");
+    expect((await tool.call("status", { container: orphan })).error).toContain("interrupted");
   });
 });

@@ -2,18 +2,14 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { purposeDefinition } from "../../src/containers/purposes.ts";
 import { loadCaller } from "../../src/settings/load.ts";
-import { engineVariables } from "../engines/dev-engine.ts";
+import { extraVariables } from "../engines/dev-engine.ts";
 import { startGitHub } from "../support/github-server/index.ts";
 import { sharedWorld } from "../support/use-world.ts";
-import { baseImage, PATIENT, repository, stepOf, toolOf } from "./tool.ts";
+import { baseImage, PATIENT, repository, stepOf, toolOf, unique } from "./tool.ts";
 
-const world = sharedWorld({
-  env: {
-    ...engineVariables("docker", {}, ["toolchains"]),
-    DEMO_API_KEY: "sk-demo-0123456789",
-    GH_TOKEN: "gho_0123456789",
-  },
-});
+// Made while the tests that need no Rust or Go run.
+const toolchains = extraVariables("toolchains");
+const world = sharedWorld({ env: { DEMO_API_KEY: "sk-demo-0123456789", GH_TOKEN: "gho_0123456789" } });
 const tool = toolOf(world);
 const user = "1234:1234";
 
@@ -84,27 +80,6 @@ describe("purposes", PATIENT, () => {
 });
 
 describe("try-repo", PATIENT, () => {
-  test.each([
-    ["python", { "requirements.txt": "", "main.py": "print('ran')" }, "python main.py"],
-    ["node", { "package.json": JSON.stringify({ scripts: { postinstall: "echo ran > out" } }) }, "cat out"],
-    [
-      "rust",
-      { "Cargo.toml": '[package]\nname = "app"\nedition = "2021"\n', "src/main.rs": 'fn main() { println!("ran"); }' },
-      "target/debug/app",
-    ],
-    ["go", { "go.mod": "module app\n", "main.go": 'package main\nfunc main() { println("ran") }\n' }, "./app 2>&1"],
-  ])("sets up a %s repository, with none of the user's secrets or files", async (purpose, files, command) => {
-    world.write("mine", "");
-    const created = await tool.create({ purpose: "try-repo", repo_url: repository(world, purpose, files), user });
-    expect(stepOf(created, "try_repo")).toMatchObject({
-      status: "success",
-      detail: expect.stringContaining(`as ${purpose}`),
-    });
-    expect(await tool.output(created.container, `${command}; echo $DEMO_API_KEY $GH_TOKEN; test ! -e mine`)).toBe(
-      "ran",
-    );
-  });
-
   test.each(["a credential helper", "the GitHub token", "a password in the URL"])(
     "clones a private repository by %s, which stays outside",
     async (way) => {
@@ -125,19 +100,54 @@ describe("try-repo", PATIENT, () => {
     },
   );
 
+  test("a language beside repo_url picks the set-up, and the code is still a stranger's", async () => {
+    const repo_url = repository(world, "mixed", { "Cargo.toml": "", "requirements.txt": "" });
+    const created = await tool.create({ purpose: "python", repo_url });
+    expect(stepOf(created, "try_repo").detail).toContain("as python; uv pip install");
+    expect(await tool.output(created.container, "ls; echo $DEMO_API_KEY $GH_TOKEN")).toBe(
+      "Cargo.toml\nrequirements.txt",
+    );
+  });
+
   test("a snapshot of a stranger's code is restored with no secrets either", async () => {
+    const retried = unique("retried");
     const { container } = await tool.create({
       purpose: "try-repo",
       repo_url: repository(world, "other", { readme: "" }),
     });
     await tool.call("snapshot", { container, snapshot: "tried" });
-    await tool.call("restore", { snapshot: "tried", name: "retried" });
-    expect(await tool.output("retried", "ls; echo $DEMO_API_KEY $GH_TOKEN")).toBe("readme");
+    await tool.call("restore", { snapshot: "tried", name: retried });
+    expect(await tool.output(retried, "ls; echo $DEMO_API_KEY $GH_TOKEN")).toBe("readme");
   });
 
   test("a repository that cannot be cloned leaves no container, and runs nothing", async () => {
     const repo_url = `ext::sh -c touch% ${world.root}/ran`;
     await expect(tool.keep({ purpose: "try-repo", name: "uncloned", repo_url })).rejects.toThrow("'ext' not allowed");
     await expect(tool.call("status", { container: "uncloned" })).rejects.toThrow("uncloned was not created");
+  });
+
+  test.each([
+    ["python", { "requirements.txt": "", "main.py": "print('ran')" }, "python main.py"],
+    ["node", { "package.json": JSON.stringify({ scripts: { postinstall: "echo ran > out" } }) }, "cat out"],
+    [
+      "rust",
+      {
+        "Cargo.toml": '[package]\nname = "app"\nversion = "0.1.0"\nedition = "2021"\n',
+        "src/main.rs": 'fn main() { println!("ran"); }',
+      },
+      "target/debug/app",
+    ],
+    ["go", { "go.mod": "module app\n", "main.go": 'package main\nfunc main() { println("ran") }\n' }, "./app 2>&1"],
+  ])("sets up a %s repository, with none of the user's secrets or files", async (purpose, files, command) => {
+    world.write("mine", "");
+    const equipped = toolOf(world, await world.mcp({ env: { ...world.env, ...(await toolchains) } }));
+    const created = await equipped.create({ purpose: "try-repo", repo_url: repository(world, purpose, files), user });
+    expect(stepOf(created, "try_repo")).toMatchObject({
+      status: "success",
+      detail: expect.stringContaining(`as ${purpose}`),
+    });
+    expect(await tool.output(created.container, `${command}; echo $DEMO_API_KEY $GH_TOKEN; test ! -e mine`)).toBe(
+      "ran",
+    );
   });
 });

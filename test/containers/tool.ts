@@ -1,10 +1,16 @@
 import { execFileSync } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 
 /** Long enough for a first build. */
 export const PATIENT = { timeout: 900_000 };
+
+/** A container's name is the whole engine's, which other test files, other runs and what they left behind share. */
+export function unique(name) {
+  return `${name}-${randomBytes(4).toString("hex")}`;
+}
 
 export function baseImage(world) {
   return world.env.CONTAINERIZED_AGENTS_IMAGE ?? "docker.io/library/node:24-trixie";

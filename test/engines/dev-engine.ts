@@ -1,23 +1,29 @@
-import { execFileSync } from "node:child_process";
+import { execFile, execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { parseEnv } from "node:util";
+import { parseEnv, promisify } from "node:util";
 import { Engines } from "../../src/engines/engines.ts";
 import { packageFile } from "../../src/lib/package.ts";
 import { loadCaller } from "../../src/settings/load.ts";
 
-function devEngine(args, env = {}) {
-  return execFileSync(packageFile("scripts/dev-engine"), args, { encoding: "utf8", env: { ...process.env, ...env } });
-}
+const SCRIPT = packageFile("scripts/dev-engine");
 
 /** The variables that lead to a working engine of this kind, also from a scratch HOME. */
-export function engineVariables(kind, env = {}, extras = []) {
-  const variables = parseEnv(devEngine(["env", kind, ...extras], env));
+export function engineVariables(kind, env = {}) {
+  const variables = parseEnv(
+    execFileSync(SCRIPT, ["env", kind], { encoding: "utf8", env: { ...process.env, ...env } }),
+  );
   const current = ["context", "inspect", "--format", "{{.Endpoints.docker.Host}}"];
   variables.DOCKER_HOST ??= execFileSync("docker", current, { encoding: "utf8" }).trim();
   return variables;
+}
+
+/** The variables that select the script's extras. A fresh machine makes them side by side, while tests may run. */
+export async function extraVariables(...extras) {
+  const made = await Promise.all(extras.map((extra) => promisify(execFile)(SCRIPT, ["env", "docker", extra])));
+  return parseEnv(made.map(({ stdout }) => stdout).join(""));
 }
 
 /** A real engine with an owner of its own, and a caller with a scratch home. */

@@ -26,6 +26,12 @@ describe("csa incident", () => {
   const world = sharedWorld(options);
   const incident = (content, ...args) => world.cli(["incident", world.write("input.json", content), ...args]);
 
+  test("makes the folders of its files", async () => {
+    const { code } = await world.cli(["incident", SAMPLE, "--output", "new/a.json", "--report", "new/pages/a.html"]);
+    expect(code).toBe(0);
+    expect(readFileSync(join(world.cwd, "new/pages/a.html"), "utf8")).toContain("billing");
+  });
+
   test("reads from AWS, writes a report, and saves a recording that replays offline", async () => {
     const flags = ["--mode", "aws", "--report", "report.html", "--save-recording", "saved.json"];
     const { results, receipts } = JSON.parse((await incident(JSON.stringify(live), ...flags)).stdout);

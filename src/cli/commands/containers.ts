@@ -48,7 +48,7 @@ const CREATING: Flag[] = [
   ["--name <name>", "default: a made-up one"],
   ["--purpose <purpose>", "python, node, rust, go, general, amplifier, try-repo or clean"],
   ["--image <image>", "run this image, with its own entrypoint"],
-  ["--repo-url <url>", "the repository for try-repo"],
+  ["--repo-url <url>", "a repository to clone and set up, with none of your secrets"],
   ["--workdir <path>", "default: /workspace"],
   ...either("mount-cwd", "mount the current directory"),
   ["-v, --mount <host:path[:ro]>", "mount a file or folder (repeatable)", many(mount), "mounts"],
@@ -116,6 +116,8 @@ const IMPLIED: Partial<Record<OperationName, object>> = {
 };
 
 export function containerCommands(program: Command): void {
+  // Or else the `--version` in `exec dev python --version` would be taken for ours.
+  program.enablePositionalOptions();
   const group = program.command("containers").description("create and use development containers");
   for (const operation of Object.keys(COMMANDS) as OperationName[]) {
     const [args, description, ...flags] = COMMANDS[operation];
@@ -127,14 +129,16 @@ export function containerCommands(program: Command): void {
       command.addOption(parse ? option.argParser(parse as (text: string) => unknown) : option);
       fields.set(option.attributeName(), field ?? option.name().replace(/^no-/, "").replaceAll("-", "_"));
     }
+    command.passThroughOptions(args.includes("..."));
     command.option(...JSON_OPTION).action(async () => {
+      const given = command.registeredArguments.map((argument, index) => {
+        const value = command.processedArgs[index];
+        return [argument.name(), argument.variadic ? commandLine(command, value) : value];
+      });
       const options = command.opts();
       const input = Object.fromEntries([
         ...[...fields].map(([attribute, field]) => [field, options[attribute]]),
-        ...command.registeredArguments.map((argument, index) => [
-          argument.name(),
-          asText(command.processedArgs[index]),
-        ]),
+        ...given,
       ]);
       const result = await call("containers", { ...input, ...IMPLIED[operation], operation } as ContainersInput);
       if (operation === "exec" && !options.json) relay(result);
@@ -145,10 +149,20 @@ export function containerCommands(program: Command): void {
   }
 }
 
-/** One word is a shell command, and several are a program with its arguments. */
-function asText(value: string | string[] | undefined): string | undefined {
-  if (!Array.isArray(value)) return value;
-  return value.length === 1 ? value[0] : value.map(quote).join(" ");
+/**
+ * One word is a shell command, and several are a program with its arguments. Our options may stand before either,
+ * and after a shell command with spaces in it. All that follows a program is its own.
+ */
+function commandLine(command: Command, words: string[]): string {
+  const afterOptions = (given: string[]) => {
+    const { operands, unknown } = command.parseOptions(given);
+    if (unknown.some((word) => word === "-h" || word === "--help")) command.help();
+    if (unknown.length > 0) command.error(`error: unknown option '${unknown[0]}'`);
+    return operands;
+  };
+  const [first = command.error("error: missing the command to run"), ...more] = afterOptions(words);
+  const rest = /\s/.test(first) && !words.includes("--") ? afterOptions(more) : more;
+  return rest.length === 0 ? first : [first, ...rest].map(quote).join(" ");
 }
 
 function relay({ stdout = "", stderr = "", timed_out }: Result): void {

@@ -1,5 +1,5 @@
-import { statSync, writeFileSync } from "node:fs";
-import { resolve } from "node:path";
+import { mkdirSync, statSync, writeFileSync } from "node:fs";
+import { dirname, resolve } from "node:path";
 import { type Command, Option } from "commander";
 import type { Mode } from "../../incident/schema.ts";
 import { messageOf, UserError } from "../../lib/errors.ts";
@@ -67,6 +67,7 @@ function toJson(value: unknown): string {
 
 function save(file: string, content: string): void {
   try {
+    mkdirSync(dirname(file), { recursive: true });
     // Log lines may hold secrets.
     writeFileSync(file, content, { mode: 0o600 });
   } catch (cause) {

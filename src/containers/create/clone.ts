@@ -1,5 +1,5 @@
 // Repositories are cloned on this machine, with the user's own credentials, so that the container needs none.
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -29,8 +29,11 @@ export function sourceOf(given: string, policy: Pick<Policy, "path">): Source {
 }
 
 export async function clone(source: Source, { caller, signal, progress }: Context, branch?: string): Promise<Clone> {
-  const folder = await mkdtemp(join(tmpdir(), "csa-clone-"));
-  const dispose = () => rm(folder, { recursive: true, force: true });
+  const scratch = await mkdtemp(join(tmpdir(), "csa-clone-"));
+  const dispose = () => rm(scratch, { recursive: true, force: true });
+  // One level down, since the copy in the container keeps the folder's mode and the scratch folder's is private.
+  const folder = join(scratch, "clone");
+  await mkdir(folder);
   const { options, env } = gitInvocation(caller);
   const place = { env: { ...env, GIT_ALLOW_PROTOCOL: "https:http:ssh:git:file" }, cwd: folder, signal };
   const git = (...args: string[]) => runProgram(["git", ...options, ...args], { ...place, onLine: progress });

@@ -1,4 +1,4 @@
-import { hasCode, messageOf } from "../../lib/errors.ts";
+import { hasCode, messageOf, UserError } from "../../lib/errors.ts";
 import { startStack } from "../compose/stack.ts";
 import type { Context } from "../context.ts";
 import type { Images } from "../images.ts";
@@ -25,11 +25,17 @@ export async function createContainer(
   const { name } = plan.spec;
 
   await using cloned = plan.tryRepo && (await clone(plan.tryRepo, context));
-  const tried = cloned && { clone: cloned, project: detectProject(cloned.folder) };
+  const tried = cloned && { clone: cloned, project: detectProject(cloned.folder, plan.request.purpose) };
   const { image, cached } = await provideImage(plan, tried?.project.purpose ?? metadata.purpose, context, images);
 
   signal.throwIfAborted();
-  await engine.create({ ...plan.spec, image, command: plan.image ? undefined : IDLE_COMMAND });
+  await engine.create({ ...plan.spec, image, command: plan.image ? undefined : IDLE_COMMAND }).catch((cause) => {
+    if (!hasCode(cause, "conflict")) throw cause;
+    // The engine's own advice is to remove the other container.
+    throw new UserError("conflict", `Something else on this engine has the name ${name}. Pick another name.`, {
+      cause,
+    });
+  });
   const [forwarded, container] = await Promise.all([gatherEnvironment(metadata, caller), start(name, context)]);
 
   const report: Step[] = [plan.workspace];

@@ -12,6 +12,7 @@ import { JOBS_FOLDER, RUN_FOLDER } from "../shell/scripts.ts";
 import { newRunId } from "../shell/session.ts";
 import { type Source, sourceOf } from "./clone.ts";
 import { planMounts } from "./mounts.ts";
+import { isLanguage } from "./project.ts";
 import { forwardedNames } from "./variables.ts";
 
 export interface Plan {
@@ -105,7 +106,8 @@ export async function planContainer(request: CreateRequest, context: Context, or
 }
 
 function chooseImage(request: CreateRequest, fallback: string | undefined, origin: Origin | undefined) {
-  const purpose = request.purpose ?? (request.repo_url ? "try-repo" : (origin?.metadata.purpose ?? null));
+  const trying = request.repo_url && (!request.purpose || isLanguage(request.purpose));
+  const purpose = trying ? "try-repo" : (request.purpose ?? origin?.metadata.purpose ?? null);
   if (origin && request.image)
     throw new UserError("invalid", "restore takes its image from the snapshot. Leave image out.");
   if (purpose === "try-repo" && !request.repo_url && !origin)
@@ -127,7 +129,7 @@ function checkCombinations(request: CreateRequest, purpose: string | null, netwo
   const detached = network === "none" || network === "host";
   const problem = [
     reserved && `The label ${reserved} is reserved.`,
-    request.repo_url && purpose !== "try-repo" && "repo_url is for try-repo. With another purpose, use repos.",
+    request.repo_url && purpose !== "try-repo" && `repo_url is for try-repo or a language. With ${purpose}, use repos.`,
     (request.amplifier_bundle || request.amplifier_version) &&
       purpose !== "amplifier" &&
       "amplifier_bundle and amplifier_version are for the purpose amplifier.",

@@ -19,8 +19,14 @@ export interface Project {
   setup?: string;
 }
 
-export function detectProject(folder: string): Project {
+export function isLanguage(purpose: string | undefined): purpose is ImagePurpose {
+  return KINDS.some(([, each]) => each === purpose);
+}
+
+/** A language that was asked for is kept, and only its files count. */
+export function detectProject(folder: string, asked: string | undefined): Project {
+  const language = isLanguage(asked) ? asked : undefined;
   const files = new Set(readdirSync(folder));
-  const [, purpose, setup] = KINDS.find(([file]) => files.has(file)) ?? [];
-  return { purpose: purpose ?? "general", setup };
+  const [, purpose, setup] = KINDS.find(([file, each]) => files.has(file) && each === (language ?? each)) ?? [];
+  return { purpose: language ?? purpose ?? "general", setup };
 }

@@ -1,5 +1,5 @@
 // The scripts that run in a development container. They keep to POSIX sh, so that any image with a shell will do.
-import { isMounted, type Metadata } from "../metadata.ts";
+import { hasWritableMount, isMounted, type Metadata } from "../metadata.ts";
 import { quote, sh } from "./quote.ts";
 
 /** In memory, so that no snapshot has it. It is empty again after a restart. */
@@ -10,6 +10,8 @@ export const JOBS_FOLDER = "/var/lib/csa-jobs";
 export const ENTER = `${RUN_FOLDER}/enter`;
 const STATE = `${RUN_FOLDER}/state`;
 const SPARE_HOME = "/home/dev";
+/** The exit code of `installScript` for a name that the image does not know. */
+export const NO_SUCH_USER = 45;
 
 /** Nobody is there to answer a pager, an editor or a prompt. */
 const UNATTENDED = "PAGER=cat GIT_PAGER=cat EDITOR=false VISUAL=false GIT_EDITOR=true GIT_TERMINAL_PROMPT=0";
@@ -42,8 +44,10 @@ shell=$(command -v bash) || shell=/bin/sh
 chmod 1777 ${JOBS_FOLDER}
 mkdir -p -m 1777 ${RUN_FOLDER}/pids
 ${scripts.join("\n")}
+as_root="HOME=$root_home"
+if [ "$uid" != 0 ] && ${hasWritableMount(metadata)}; then as_root="$as_root; umask 002"; fi
 umask 027
-{ printf 'export SHELL=%s HOME="%s"\\n[ ! -w ${ENTER} ] || HOME=%s\\n' "$shell" "$home" "$root_home"
+{ printf 'export SHELL=%s HOME="%s"\\n[ ! -w ${ENTER} ] || { %s; }\\n' "$shell" "$home" "$as_root"
   printf '%s\\n' ${quote(enter.join("\n"))}; } >${ENTER}
 ${Object.entries(files)
   .map(([name, content]) => sh`printf %s ${content} >${`${RUN_FOLDER}/${name}`}`)
@@ -54,7 +58,7 @@ fi
 cat ${STATE}`;
 }
 
-/** Git, ssh and Python want the uid to have a name and a home. */
+/** Git, ssh and Python want the uid and gid to have names, and a home. */
 function findUser(metadata: Metadata): string {
   const [user = "", group = ""] = metadata.user.split(":");
   return `${sh`user=${user} group=${group} uid= home= root_home=/root`}
@@ -62,11 +66,12 @@ function findUser(metadata: Metadata): string {
   if [ "$name" = "$user" ] || [ "$id" = "$user" ]; then uid=$id gid=$primary home=$folder; break; fi
 done </etc/passwd
 if [ -z "$uid" ]; then
-  case $user in *[!0-9]*) echo "The image has no user $user." >&2; exit 1 ;; esac
+  case $user in *[!0-9]*) exit ${NO_SUCH_USER} ;; esac
   uid=$user gid=$user
   echo "dev:x:$uid:\${group:-$gid}::${SPARE_HOME}:/bin/sh" >>/etc/passwd
 fi
 gid=\${group:-$gid}
+[ ! -e /etc/group ] || case $(cat /etc/group) in *":$gid:"*) ;; *) echo "dev:x:$gid:" >>/etc/group ;; esac
 if [ "$uid" = 0 ]; then
   home=$root_home
   [ -d $home ] || mkdir $home

@@ -3,10 +3,18 @@ import { posix } from "node:path";
 import type { DockerEngine } from "../../engines/docker/docker-engine.ts";
 import { abortable, after, within } from "../../lib/async.ts";
 import { UserError } from "../../lib/errors.ts";
-import { isMounted, type Metadata } from "../metadata.ts";
+import { hasWritableMount, isMounted, type Metadata } from "../metadata.ts";
 import { type Limits, Output, Redactor } from "./output.ts";
 import { quote } from "./quote.ts";
-import { commandScript, ENTER, type Environment, installScript, killScript, markedScript } from "./scripts.ts";
+import {
+  commandScript,
+  ENTER,
+  type Environment,
+  installScript,
+  killScript,
+  markedScript,
+  NO_SUCH_USER,
+} from "./scripts.ts";
 import { Shell } from "./shell.ts";
 
 const ROOT = "0:0";
@@ -29,6 +37,12 @@ interface RunOptions {
   limits?: Limits;
 }
 
+export class UnknownUser extends UserError {
+  constructor(user: string) {
+    super("conflict", `The image has no user ${user}. Give one that it has, or a uid.`);
+  }
+}
+
 /** The way into one running container: its open shells, its user, and the secrets to keep out of results. */
 export class Session {
   /** `uid:gid`. */
@@ -36,6 +50,7 @@ export class Session {
   home = "";
   shell = "";
   secrets: Environment["secrets"] = [];
+  private root = ROOT;
   private redactor = new Redactor([]);
   private readonly shells = new Set<Shell>();
   private readonly spares = new Map<string, Promise<Shell>[]>();
@@ -49,8 +64,11 @@ export class Session {
 
   /** A container that already has an environment keeps it, and its secrets are read back. */
   async install(environment: Environment): Promise<void> {
-    const state = await this.check(installScript(this.metadata, environment), { asRoot: true, limits: WHOLE });
-    const [user = "", home = "", shell = "", secrets = ""] = state.split("\n");
+    const outcome = await this.run(installScript(this.metadata, environment), { asRoot: true, limits: WHOLE });
+    if (outcome.returncode === NO_SUCH_USER) throw new UnknownUser(this.metadata.user);
+    const [user = "", home = "", shell = "", secrets = ""] = succeeded(outcome).split("\n");
+    // Nothing mounted is ever chowned. With the user's group and an open umask, what root leaves there is editable.
+    if (hasWritableMount(this.metadata)) this.root = user.replace(/^\d+/, "0");
     Object.assign(this, { user, home, shell, secrets: JSON.parse(secrets) });
     this.redactor = new Redactor(this.secrets);
   }
@@ -127,7 +145,7 @@ export class Session {
   }
 
   private async begin(script: string, options: RunOptions): Promise<{ shell: Shell; outcome: Promise<Outcome> }> {
-    const user = options.asRoot ? ROOT : this.user;
+    const user = options.asRoot ? this.root : this.user;
     const spares = this.sparesOf(user);
     const spare = await spares.pop()?.catch(() => undefined);
     const shell = spare?.usable ? spare : await this.open(user);

@@ -2,7 +2,7 @@ import type { DockerDetails, DockerEngine } from "../../engines/docker/docker-en
 import { messageOf, UserError } from "../../lib/errors.ts";
 import type { Metadata } from "../metadata.ts";
 import type { Environment } from "./scripts.ts";
-import { Session } from "./session.ts";
+import { Session, UnknownUser } from "./session.ts";
 
 const LOG_LINES = 20;
 
@@ -59,8 +59,9 @@ function keyOf(engine: DockerEngine, name: string): string {
   return `${engine.endpoint} ${name}`;
 }
 
-/** The code is `conflict` if the container has ended. */
+/** The code is `conflict` if the container is of no use: it has ended, or it lacks its user. */
 async function explain(engine: DockerEngine, name: string, cause: unknown): Promise<UserError> {
+  if (cause instanceof UnknownUser) return cause;
   const container = await engine.inspect(name);
   if (!container || container.running) {
     return new UserError("invalid", `Cannot run commands in ${name}, which takes /bin/sh. ${messageOf(cause)}`, {

@@ -80,7 +80,7 @@ export async function cancelJob(session: Session, id: string): Promise<Result> {
   const { running } = await pollJob(session, id);
   // Even root can read the mark only on its own processes.
   await Promise.all([true, false].map((asRoot) => session.check(killScript(id), { asRoot })));
-  if (running) await session.check(`cd ${folderOf(id)}; [ -s exit ] || echo ${KILLED} >exit`, { asRoot: true });
+  if (running) await session.make(folderOf(id), `cd ${folderOf(id)} && { [ -s exit ] || echo ${KILLED} >exit; }`);
   return { job_id: id, cancelled: running, ...(!running && { detail: "The job had already ended." }) };
 }
 

@@ -51,7 +51,3 @@ export async function findDevContainer(engine: DockerEngine, name: string): Prom
 export function isMounted({ mounts }: Pick<Metadata, "mounts">, path: string): boolean {
   return mounts.some(({ container }) => `${path}/`.startsWith(`${container}/`));
 }
-
-export function hasWritableMount({ mounts }: Metadata): boolean {
-  return mounts.some(({ readOnly }) => !readOnly);
-}

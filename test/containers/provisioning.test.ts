@@ -148,6 +148,17 @@ describe("set-up", () => {
     });
   });
 
+  test("an image whose own user is not root works for another user", async () => {
+    const image = `localhost/csa/unprivileged:${world.engine.owner}`;
+    const Dockerfile = `FROM ${baseImage(world)}\nUSER 999\nCMD ["sleep", "infinity"]\n`;
+    await world.engine.images.build(image, { Dockerfile }, { fresh: false, buildArgs: {} }, () => {});
+    const { container } = await tool.create({ image, user: USER, mount_cwd: false });
+    expect(await tool.output(container, "touch ~/a b && echo $DEMO_API_KEY")).toBe("[redacted DEMO_API_KEY]");
+    const { job_id } = await tool.call("exec_background", { container, command: "sleep 600" });
+    await tool.call("exec_cancel", { container, job_id });
+    expect(await tool.call("exec_poll", { container, job_id })).toMatchObject({ exit_code: 137 });
+  });
+
   test("a user that the image lacks is refused, and leaves no container", async () => {
     await expect(tool.keep({ name: "unowned", user: "nobodyy" })).rejects.toThrow(
       /The image has no user nobodyy\. Give/,

@@ -1,5 +1,5 @@
 // The scripts that run in a development container. They keep to POSIX sh, so that any image with a shell will do.
-import { hasWritableMount, isMounted, type Metadata } from "../metadata.ts";
+import { isMounted, type Metadata } from "../metadata.ts";
 import { quote, sh } from "./quote.ts";
 
 /** In memory, so that no snapshot has it. It is empty again after a restart. */
@@ -15,6 +15,9 @@ export const NO_SUCH_USER = 45;
 
 /** Nobody is there to answer a pager, an editor or a prompt. */
 const UNATTENDED = "PAGER=cat GIT_PAGER=cat EDITOR=false VISUAL=false GIT_EDITOR=true GIT_TERMINAL_PROMPT=0";
+
+/** In an image whose own user is not root, older Dockers give root no capabilities, and so no `chown`. */
+const GIVE = 'give() { chown -h $uid:$gid "$1" 2>/dev/null || { chgrp $gid "$1" && chmod g+rwx "$1"; }; }';
 
 /** What a container gets from the user's machine. */
 export interface Environment {
@@ -36,7 +39,10 @@ export function installScript(metadata: Metadata, environment: Environment): str
     'exec "$SHELL" "$@"',
   ];
   const paths = [ENTER, ...Object.keys(files).map((name) => `${RUN_FOLDER}/${name}`)];
+  // Nothing mounted is ever chowned, so what root leaves there must be open to the user's group.
+  const sharesFiles = metadata.mounts.some(({ readOnly }) => !readOnly);
   return `set -e
+${GIVE}
 if [ ! -e ${STATE} ]; then
 ${findUser(metadata)}
 ${prepareWorkdir(metadata)}
@@ -45,7 +51,7 @@ chmod 1777 ${JOBS_FOLDER}
 mkdir -p -m 1777 ${RUN_FOLDER}/pids
 ${scripts.join("\n")}
 as_root="HOME=$root_home"
-if [ "$uid" != 0 ] && ${hasWritableMount(metadata)}; then as_root="$as_root; umask 002"; fi
+if [ "$uid" != 0 ] && ${sharesFiles}; then as_root="$as_root; umask 002"; fi
 umask 027
 { printf 'export SHELL=%s HOME="%s"\\n[ ! -w ${ENTER} ] || { %s; }\\n' "$shell" "$home" "$as_root"
   printf '%s\\n' ${quote(enter.join("\n"))}; } >${ENTER}
@@ -77,7 +83,7 @@ if [ "$uid" = 0 ]; then
   [ -d $home ] || mkdir $home
 else
   case $home in /home/*) [ -d "$home" ] || home=${SPARE_HOME} ;; *) home=${SPARE_HOME} ;; esac
-  if [ "$home" = ${SPARE_HOME} ] && ${!isMounted(metadata, SPARE_HOME)}; then mkdir -p $home; chown $uid:$gid $home; fi
+  if [ "$home" = ${SPARE_HOME} ] && ${!isMounted(metadata, SPARE_HOME)}; then mkdir -p $home; give $home; fi
 fi`;
 }
 
@@ -87,7 +93,7 @@ function prepareWorkdir(metadata: Metadata): string {
   if (isMounted(metadata, workdir)) return "";
   // A snapshot keeps the link or the empty folder of root's where something was once mounted.
   return sh`[ -e ${workdir} ] || rm -f ${workdir}
-if [ ! -e ${workdir} ] || [ ${workdir} = /workspace ]; then mkdir -p ${workdir}; chown -h $uid:$gid ${workdir}; fi`;
+if [ ! -e ${workdir} ] || [ ${workdir} = /workspace ]; then mkdir -p ${workdir}; give ${workdir}; fi`;
 }
 
 /**

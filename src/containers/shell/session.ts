@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import type { DockerEngine } from "../../engines/docker/docker-engine.ts";
 import { abortable, after, within } from "../../lib/async.ts";
 import { UserError } from "../../lib/errors.ts";
-import { hasWritableMount, isMounted, type Metadata } from "../metadata.ts";
+import { isMounted, type Metadata } from "../metadata.ts";
 import { type Limits, Output, Redactor } from "./output.ts";
 import { quote } from "./quote.ts";
 import {
@@ -17,7 +17,6 @@ import {
 } from "./scripts.ts";
 import { Shell } from "./shell.ts";
 
-const ROOT = "0:0";
 const SHOWN: Limits = { head: 10_000, tail: 30_000 };
 const WHOLE: Limits = { head: 8 * 2 ** 20, tail: 1 };
 const SPARE_SHELLS = 2;
@@ -45,12 +44,11 @@ export class UnknownUser extends UserError {
 
 /** The way into one running container: its open shells, its user, and the secrets to keep out of results. */
 export class Session {
-  /** `uid:gid`. */
-  user = ROOT;
+  /** `uid:gid`, once installed. */
+  user: string;
   home = "";
   shell = "";
   secrets: Environment["secrets"] = [];
-  private root = ROOT;
   private redactor = new Redactor([]);
   private readonly shells = new Set<Shell>();
   private readonly spares = new Map<string, Promise<Shell>[]>();
@@ -60,15 +58,15 @@ export class Session {
     readonly engine: DockerEngine,
     readonly name: string,
     readonly metadata: Metadata,
-  ) {}
+  ) {
+    this.user = metadata.user;
+  }
 
   /** A container that already has an environment keeps it, and its secrets are read back. */
   async install(environment: Environment): Promise<void> {
     const outcome = await this.run(installScript(this.metadata, environment), { asRoot: true, limits: WHOLE });
     if (outcome.returncode === NO_SUCH_USER) throw new UnknownUser(this.metadata.user);
     const [user = "", home = "", shell = "", secrets = ""] = succeeded(outcome).split("\n");
-    // Nothing mounted is ever chowned. With the user's group and an open umask, what root leaves there is editable.
-    if (hasWritableMount(this.metadata)) this.root = user.replace(/^\d+/, "0");
     Object.assign(this, { user, home, shell, secrets: JSON.parse(secrets) });
     this.redactor = new Redactor(this.secrets);
   }
@@ -145,7 +143,8 @@ export class Session {
   }
 
   private async begin(script: string, options: RunOptions): Promise<{ shell: Shell; outcome: Promise<Outcome> }> {
-    const user = options.asRoot ? this.root : this.user;
+    // Root has the user's group, which is how it shares files where it may not change their owner.
+    const user = options.asRoot ? this.user.replace(/^[^:]+/, "0") : this.user;
     const spares = this.sparesOf(user);
     const spare = await spares.pop()?.catch(() => undefined);
     const shell = spare?.usable ? spare : await this.open(user);

@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { parseDocument } from "yaml";
+import { isScalar, parseDocument } from "yaml";
 import * as z from "zod";
 import { messageOf, UserError } from "../lib/errors.ts";
 import { readTextIfPresent } from "../lib/files.ts";
@@ -20,7 +20,7 @@ function loadSettings(cwd: string, env: Env): Settings {
     const parent = keys.slice(0, -1).reduce((values, key) => values[key] as Values, settings as Values);
     const key = keys.at(-1) as string;
     const override = meta.variable && env[meta.variable]?.trim();
-    if (override) parent[key] = parse(schema, fromVariable(override, schema), `${meta.variable}`);
+    if (override) parent[key] = parse(schema, fromText(override, schema), `${meta.variable}`);
     if (meta.path) parent[key] = resolveAll(parent[key], override ? cwd : dirname(file), env);
   }
   return settings;
@@ -43,7 +43,16 @@ export function* eachSetting(shape: z.ZodRawShape = settingsSchema.shape, parent
 }
 
 function readYaml(file: string): unknown {
-  const document = parseDocument(readTextIfPresent(file, "settings file") ?? "", { prettyErrors: true });
+  // The parser does not end a line at a bare CR, so a comment would swallow the whole file.
+  const text = (readTextIfPresent(file, "settings file") ?? "").replace(/\r\n?/g, "\n");
+  const document = parseDocument(text, { prettyErrors: true });
+  for (const { keys, schema, meta } of eachSetting()) {
+    if (meta.variable && document.has(meta.variable)) {
+      throw new UserError("invalid", `In the settings file ${file}, ${meta.variable} is written ${keys.join(".")}.`);
+    }
+    const node = document.getIn(keys, true);
+    if (isScalar(node) && node.value !== null && node.source?.trim()) node.value = fromText(node.source, schema);
+  }
   try {
     if (document.errors[0]) throw document.errors[0];
     // A key with nothing after it, as when its lines are commented out, is a key left unset.
@@ -51,20 +60,22 @@ function readYaml(file: string): unknown {
   } catch (cause) {
     // Only the first line: the rest quotes the file, which may hold a key.
     const reason = messageOf(cause).split("\n")[0]?.replace(/:$/, "");
-    throw new UserError("invalid", `The settings file ${file} is not valid YAML: ${reason}.`);
+    const hint = cause instanceof ReferenceError ? " Put a value that starts with * in quotes." : "";
+    throw new UserError("invalid", `The settings file ${file} is not valid YAML: ${reason}.${hint}`);
   }
 }
 
-function fromVariable(value: string, schema: z.ZodType): unknown {
+/** Reads text as the setting's type. The schema then refuses, by name, what does not fit. */
+function fromText(text: string, schema: z.ZodType): unknown {
   const inner = (schema as z.ZodOptional).unwrap();
-  if (inner instanceof z.ZodNumber) return Number(value);
-  if (inner instanceof z.ZodArray) return value.split(",").flatMap((item) => item.trim() || []);
-  if (!(inner instanceof z.ZodRecord)) return value;
+  if (inner instanceof z.ZodNumber) return Number(text);
+  if (inner instanceof z.ZodBoolean) return z.stringbool().safeParse(text).data ?? text;
+  if (inner instanceof z.ZodArray) return text.split(",").flatMap((item) => item.trim() || []);
+  if (!(inner instanceof z.ZodRecord)) return text;
   try {
-    return JSON.parse(value);
+    return JSON.parse(text);
   } catch {
-    // The schema refuses it, by name.
-    return value;
+    return text;
   }
 }
 

@@ -16,10 +16,11 @@ const path = (description: string, variable: string) =>
 const list = (description: string, fallback: string[] = [], more: Partial<SettingMeta> = {}) =>
   setting(z.array(z.string()).default(fallback), { description, ...more });
 const amount = (description: string, fallback: number, variable?: string) =>
-  setting(z.number().positive().default(fallback), { description, variable });
+  setting(z.number("expected a number, with no unit").positive().default(fallback), { description, variable });
 const count = (description: string, fallback: number, variable?: string) =>
   setting(z.int().positive().default(fallback), { description, variable });
-const flag = (description: string, fallback: boolean) => setting(z.boolean().default(fallback), { description });
+const flag = (description: string, fallback: boolean) =>
+  setting(z.boolean("expected true or false").default(fallback), { description });
 const group = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(shape).prefault({} as never);
 
 export const RISKS = ["gpu", "host_network", "sensitive_mounts", "ssh", "all_env", "destroy_all"] as const;

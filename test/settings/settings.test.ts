@@ -43,7 +43,35 @@ test("a BOM, CRLF, comments and keys left empty change nothing", () => {
   ).toEqual(clean);
 });
 
+test("lines that end in a bare CR are lines, and not one comment", () => {
+  expect(load("# mine\ridle_timeout: 5\r").idle_timeout).toBe(5);
+});
+
+test("a value is read as its setting's type, however YAML would take it", () => {
+  const content = `
+idle_timeout: "5"
+forward_env: A, B
+token: 007
+dotfiles: {branch: 1.10}
+kubernetes: {cpu_limit: 2}
+auto_passthrough: {forward_git: no, forward_gh: Off, forward_ssh: yes}`;
+  expect(load(content)).toMatchObject({
+    idle_timeout: 5,
+    forward_env: ["A", "B"],
+    token: "007",
+    dotfiles: { branch: "1.10" },
+    kubernetes: { cpu_limit: "2" },
+    auto_passthrough: { forward_git: false, forward_gh: false, forward_ssh: true },
+  });
+});
+
 test.each([
+  ["ANTHROPIC_API_KEY: x", {}, /ANTHROPIC_API_KEY is written anthropic_api_key/],
+  ["allow_private_hosts:\n  - *.corp.example", {}, /starts with \* in quotes/],
+  ["", { AGENT_HOST_IDLE_TIMEOUT: "12h" }, /AGENT_HOST_IDLE_TIMEOUT.*a number, with no unit/],
+  ["auto_passthrough: {forward_git: maybe}", {}, /forward_git: expected true or false/],
+  // An empty list here would turn every approval off.
+  ['require_approval_for: ""', {}, /require_approval_for/],
   ["security:\n  memory: 1g", {}, /security: Unrecognized key: "memory"/],
   ["idle_timeout: soon", {}, /idle_timeout/],
   ["model: a\nmodel: b", {}, /unique at line 2/],

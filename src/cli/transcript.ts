@@ -63,9 +63,13 @@ function describeBlock(block: Block): string[] {
   if ("text" in block) return [block.text];
   if ("toolUse" in block) return [describeCall(block.toolUse)];
   if (!("toolResult" in block)) return [];
-  const lines = resultText(block.toolResult).trimEnd().split("\n");
-  const more = lines.length > RESULT_LINES ? [`(${lines.length - RESULT_LINES} more lines)`] : [];
-  return [...lines.slice(0, RESULT_LINES), ...more].map((line) => `  | ${clip(line, 200)}`);
+  const lines = resultText(block.toolResult)
+    .trimEnd()
+    .split(/\r\n?|\n/);
+  // The end stays, since it holds the exit code and usually the error.
+  const surplus = lines.length - RESULT_LINES;
+  if (surplus > 1) lines.splice(RESULT_LINES / 2, surplus, `(${surplus} more lines)`);
+  return lines.map((line) => `  | ${clip(line, 200)}`);
 }
 
 function describeCall({ name, input }: ToolUse): string {

@@ -62,6 +62,46 @@ test("a Python tool gets its schema from its hints and docstring, and its input 
   expect(await own.text("add", { amount: 3 })).toBe("5");
 });
 
+test("a Python tool's arguments arrive as the types that it names, at any depth", async () => {
+  const source = `
+import datetime as dt, decimal, enum, pathlib, uuid
+from typing import Optional
+from strands import tool
+class Size(enum.Enum):
+    S = "s"
+@tool
+def typed(day: dt.date = None, at: Optional[dt.datetime] = None, path: pathlib.Path = None, id: uuid.UUID = None,
+          price: decimal.Decimal = None, data: bytes = None, pair: tuple[int, str] = None, many: tuple[int, ...] = None,
+          tags: set[str] = None, sizes: list[Size] = None, names: dict[int, Size] = None, bare: list = None):
+    return repr(*(value for value in locals().values() if value is not None))`;
+  await rig.call("load_tool", { path: rig.write("../typed.py", source) });
+  for (const [input, expected] of [
+    [{ day: "2024-01-02" }, "datetime.date(2024, 1, 2)"],
+    [{ at: "2024-01-02T03:04:00Z" }, "datetime.datetime(2024, 1, 2, 3, 4, tzinfo=datetime.timezone.utc)"],
+    [{ path: "a/b" }, "PosixPath('a/b')"],
+    [{ id: "0".repeat(32) }, "UUID('00000000-0000-0000-0000-000000000000')"],
+    [{ price: 0.1 }, "Decimal('0.1')"],
+    [{ data: "hi" }, "b'hi'"],
+    [{ pair: ["1", "a"] }, "(1, 'a')"],
+    [{ many: [1, "2", 3] }, "(1, 2, 3)"],
+    [{ tags: ["a", "a"] }, "{'a'}"],
+    [{ sizes: ["s"] }, "[<Size.S: 's'>]"],
+    [{ names: { 1: "s" } }, "{1: <Size.S: 's'>}"],
+    [{ bare: [1, "a"] }, "[1, 'a']"],
+    [{ day: "tomorrow" }, "day must match"],
+    [{ price: "free" }, "price must match"],
+    [{ path: ["a"] }, "path must match"],
+    [{ pair: [1] }, "pair must match"],
+    [{ tags: "abc" }, "tags must match"],
+  ]) {
+    expect(await rig.text("typed", input)).toContain(expected);
+  }
+  expect(specOf(rig, "typed").inputSchema.properties).toMatchObject({
+    day: { type: "string", description: "As YYYY-MM-DD." },
+    path: { type: "string" },
+  });
+});
+
 test("each broken tool file is reported with its cause, and the others load", async () => {
   const own = ownRig();
   const files = {

@@ -2,14 +2,29 @@
 
 import collections.abc
 import dataclasses
+import datetime
+import decimal
 import enum
 import inspect
+import pathlib
 import re
 import sys
 import types
 import typing
+import uuid
 
 SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
+# Types that JSON carries as text: how to read each, and what to tell the model.
+WRITTEN = {
+    datetime.date: (datetime.date.fromisoformat, "As YYYY-MM-DD."),
+    datetime.time: (datetime.time.fromisoformat, "As HH:MM:SS."),
+    # Python reads a Z only from 3.11.
+    datetime.datetime: (lambda text: datetime.datetime.fromisoformat(text.replace("Z", "+00:00")), "In ISO 8601."),
+    decimal.Decimal: (decimal.Decimal, "A decimal number."),
+    pathlib.Path: (pathlib.Path, "A path."),
+    uuid.UUID: (uuid.UUID, "A UUID."),
+    bytes: (str.encode, "Text."),
+}
 UNIONS = (typing.Union, getattr(types, "UnionType", typing.Union))
 GOOGLE_SECTION = re.compile(r"^(?:Args|Arguments|Parameters|Params):[ \t]*\n((?:[ \t]+.*\n?|\n)*)", re.M)
 NUMPY_SECTION = re.compile(r"^Parameters\n-+\n((?:(?!\w.*\n-+$).*\n?)*)", re.M)
@@ -23,7 +38,8 @@ def describe(function, parameters):
     for name, parameter in parameters.items():
         properties[name] = schema_of(hints.get(name))
         if notes.get(name):
-            properties[name].setdefault("description", " ".join(notes[name].split()))
+            said = f"{notes[name]} {properties[name].get('description', '')}"
+            properties[name]["description"] = " ".join(said.split())
         if type(parameter.default) in (str, int, bool):
             properties[name]["default"] = parameter.default
     required = [name for name, parameter in parameters.items() if parameter.default is parameter.empty]
@@ -72,6 +88,8 @@ def schema_of(hint, parents=()):
         return {}
     if origin in SCALARS:
         return {"type": SCALARS[origin]}
+    if origin in WRITTEN:
+        return {"type": "string", "description": WRITTEN[origin][1]}
     if issubclass(origin, enum.Enum):
         return one_of([member.value for member in origin])
     required = required_fields(origin)
@@ -81,7 +99,7 @@ def schema_of(hint, parents=()):
         return {"type": "object", "properties": {name: inner(fields.get(name)) for name in names}, "required": required}
     if issubclass(origin, collections.abc.Mapping):
         return {"type": "object"}
-    if issubclass(origin, collections.abc.Iterable) and origin is not bytes:
+    if issubclass(origin, collections.abc.Iterable):
         is_uniform = len(set(arguments) - {...}) == 1
         return {"type": "array", "items": inner(arguments[0]) if is_uniform else {}}
     return {}
@@ -105,19 +123,42 @@ def required_fields(record):
 
 def checked(name, hint, value):
     """The value as its hint means it. A model's "5" for an int is 5, and its "five" is an error."""
-    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    try:
+        return converted(hint, value)
+    except (ValueError, decimal.InvalidOperation):
+        raise ValueError(f"{name} must match {schema_of(hint)}, and {value!r} does not") from None
+
+
+def converted(hint, value):
+    origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
     present = [one for one in arguments if one is not type(None)]
     if origin is typing.Annotated or (origin in UNIONS and len(present) == 1 and value is not None):
-        return checked(name, present[0], value)
-    try:
-        if isinstance(hint, type) and not origin and issubclass(hint, enum.Enum):
-            return hint(value)
-        if hint in (int, float) and isinstance(value, str) or (hint is float and type(value) is int):
-            return hint(value)
-        if hint in (str, int, float, bool) and type(value) is not hint:
-            raise ValueError
-        if origin is typing.Literal and value not in arguments:
-            raise ValueError
-    except ValueError:
-        raise ValueError(f"{name} must match {schema_of(hint)}, and {value!r} does not") from None
+        return converted(present[0], value)
+    if origin is typing.Literal:
+        require(value in arguments)
+    if not isinstance(origin, type):
+        return value
+    if issubclass(origin, enum.Enum):
+        return origin(value)
+    if origin in (int, float) and isinstance(value, str) or (origin is float and type(value) is int):
+        return origin(value)
+    if origin in SCALARS:
+        require(type(value) is origin)
+    if origin in WRITTEN:
+        require(type(value) in (str, int, float))
+        return WRITTEN[origin][0](str(value))
+    if origin is dict and len(arguments) == 2:
+        require(isinstance(value, dict))
+        return {converted(arguments[0], key): converted(arguments[1], one) for key, one in value.items()}
+    if origin in (list, tuple, set, frozenset):
+        require(isinstance(value, list))
+        is_fixed = origin is tuple and arguments and ... not in arguments
+        hints = arguments if is_fixed else (arguments[:1] or (None,)) * len(value)
+        require(len(hints) == len(value))
+        return origin(map(converted, hints, value))
     return value
+
+
+def require(condition):
+    if not condition:
+        raise ValueError

@@ -1,5 +1,5 @@
 /** Stops waiting for work that may not heed the signal. The work gets `graceMs` to end by itself first. */
-export function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal, graceMs = 0): Promise<Value> {
+export function abortableAfter<Value>(work: Promise<Value>, signal: AbortSignal, graceMs: number): Promise<Value> {
   return new Promise((resolve, reject) => {
     const stopListening = onAbort(signal, () => setTimeout(() => reject(signal.reason), graceMs));
     work.then(resolve, reject).finally(stopListening);

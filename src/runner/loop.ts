@@ -8,11 +8,12 @@ import {
   ToolResultBlock,
   ToolResultEvent,
 } from "@strands-agents/sdk";
+import { abortable } from "../lib/async.ts";
 import { messageOf } from "../lib/errors.ts";
 import { toolUsesOf } from "../protocol/blocks.ts";
 import type { Block, ToolResult, ToolSpec } from "../protocol/conversation.ts";
 import { HostModel } from "../protocol/host-model.ts";
-import { unlessAborted } from "./abort.ts";
+import { abortableAfter } from "./abort.ts";
 import { type AgentTool, failure, type Outcome } from "./tools/tool.ts";
 
 /** An `Agent` keeps traces and metrics of every step, so a long turn is a relay of fresh ones. */
@@ -39,7 +40,7 @@ export async function runLoop(conversation: Conversation, signal: AbortSignal): 
   const model = new HostModel(async () => {
     // A cancelled step's calls still pass through the loop, which answers each. It ends here, before the next step.
     signal.throwIfAborted();
-    const content = await unlessAborted(conversation.step(tools.map(({ spec }) => spec)), signal);
+    const content = await abortable(conversation.step(tools.map(({ spec }) => spec)), signal);
     for (const { toolUseId } of toolUsesOf(content)) unanswered.set(toolUseId, undefined);
     return content;
   });
@@ -105,7 +106,7 @@ class LoopTool extends Tool {
   private async run(input: unknown, context: ToolContext): Promise<Outcome> {
     if (this.signal.aborted) return failure("Cancelled before it ran.");
     try {
-      return await unlessAborted(this.tool.run(input, context), this.signal, CANCEL_GRACE_MS);
+      return await abortableAfter(this.tool.run(input, context), this.signal, CANCEL_GRACE_MS);
     } catch (error) {
       return failure(this.signal.aborted ? "Cancelled. It may have partly run." : messageOf(error));
     }

@@ -46,6 +46,10 @@ test("as_root runs as root, with the proxy's variables, its output and its exit 
   expect(await ask(asRoot("true", { cwd: "/missing" }))).toMatch(/The folder \/missing does not exist/);
 });
 
+test("root's global npm packages stay out of the agent's home, where they would block its own", async () => {
+  expect(await ask(asRoot("npm config get prefix"))).toBe("/usr/local");
+});
+
 test("a root command that times out or is stopped leaves nothing running", async () => {
   const before = await sleepers();
   const command = "setsid sleep 600 & echo partial; touch begun; sleep 600";

@@ -161,10 +161,19 @@ test("a variable outside forward_env is never expanded, and its server is left o
   expect(JSON.stringify(kit)).not.toContain("hunter2");
 });
 
+test("a server with VS Code's envFile is left out with the fix, and the others are kept", () => {
+  const servers = { a: { command: "run", envFile: ".env" }, b: { command: "run" } };
+  own("mcp.json", readMcpInput({ mcp_config: { servers } }, user.caller()));
+  const kit = user.prepare();
+  expect(Object.keys(kit.mcpServers)).toEqual(["b"]);
+  expect(kit.problems).toEqual(matching(/server a .*envFile.*forward_env/));
+});
+
 test.each([
-  ['{\n"mcpServers": {"a" "hunter2"}}', /^mcp_config is not valid JSON: ColonExpected on line 2\.$/],
+  ['{\n"mcpServers": {"a" "hunter2"}}', /^mcp_config is not valid JSON: colon expected on line 2\.$/],
   [" \n", /it is empty/],
-  ["[".repeat(100_000), /nested too deeply/],
+  ["[".repeat(100_000), /nests more than/],
+  ['{"mcpServers": {"a": {"command": "x"},\n"a": {"command": "y"}}}', /"a" is given twice on line 2/],
   [{ a: { command: "run" } }, /no "mcpServers" or "servers"/],
   [{ mcpServers: { a: {} } }, /server a .*needs a `command` or a `url`/],
   [{ mcpServers: { a: { type: "sse", command: "run" } } }, /needs a `url`/],

@@ -156,11 +156,12 @@ test("servers that are missing, crash or hang are reported, and the others load"
   });
   expect(mcpServers).toEqual([
     { name: "crashes", tools: 0, error: expect.stringContaining("no API key") },
-    { name: "hangs", tools: 0, error: "It did not start in 0.5 seconds." },
+    { name: "hangs", tools: 0, error: expect.stringContaining("It did not start in 0.5 seconds.") },
     { name: "missing", tools: 0, error: expect.stringContaining("no-such-program is not installed") },
     { name: "works", tools: 9 },
   ]);
   expect(await rig.call("either")).toMatchObject({ status: "success" });
+  await configure(rig, {});
   await expect.poll(() => isRunning("sleep 7201")).toBe(false);
 });
 
@@ -184,4 +185,31 @@ test("a server lasts while its entry is unchanged, and comes back after a crash"
   expect(second).not.toBe(first);
   expect((await configure(rig, {})).tools).not.toContain("either");
   await expect.poll(() => isAlive(second)).toBe(false);
+});
+
+test("a server that names a program or a folder of the user's machine is told which, and the fix", async () => {
+  const server = { transport: "stdio", args: [], env: {} };
+  const { mcpServers } = await ownRig().configure({
+    mcpServers: {
+      folder: { ...server, command: "sh", cwd: "/Users/me/project" },
+      program: { ...server, command: "/opt/homebrew/bin/npx" },
+    },
+  });
+  expect(mcpServers.map(({ error }) => error)).toEqual([
+    "The folder /Users/me/project does not exist.",
+    expect.stringMatching(/npx is not installed.*try "npx"/),
+  ]);
+});
+
+// Killing `npx` as it installs leaves its cache broken for good.
+test("a server that is late is not killed, and its tools join when it is up", async () => {
+  const own = ownRig();
+  const script = 'until [ -e go ]; do sleep 0.05; done; exec "$0" "$1"';
+  const args = ["-c", script, process.execPath, fixture("odd-server.js")];
+  const late = { transport: "stdio", command: "sh", args, env: {}, startupSeconds: 0.1 };
+  const { problems } = await own.configure({ mcpServers: { late } });
+  expect(problems).toEqual([expect.stringContaining("did not start in 0.1 seconds")]);
+  expect(await own.runner.holdsState()).toBe(true);
+  own.write("go", "");
+  await expect.poll(async () => (await own.call("either")).status, { timeout: 15_000 }).toBe("success");
 });

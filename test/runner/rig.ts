@@ -105,6 +105,7 @@ function startRig() {
     },
     record: async (result) => void rig.results.push({ ...toolResultSchema.parse(result), text: resultText(result) }),
     complete: (prompt) => rig.host.complete(prompt),
+    execAsRoot: (options) => rig.host.execAsRoot(options),
     callTool: (call) => rig.host.callTool(call),
   });
   return Object.assign(rig, { runner: channel.remote, tunnel: channel.tunnel });

@@ -1,7 +1,8 @@
+import { spawnSync } from "node:child_process";
 import { mkdirSync, readdirSync, statSync, truncateSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { isRunning, sharedRig } from "./rig.ts";
+import { isRunning, ownRig, sharedRig } from "./rig.ts";
 
 const rig = sharedRig();
 const fileIn = (text) => /\/\S+\.log/.exec(text)[0];
@@ -119,4 +120,13 @@ test("Python that dies or ignores a cancel is replaced, and the agent is told th
   expect(await call).toMatch(/Cancelled\./);
   await expect.poll(() => isRunning("sleep 7104")).toBe(false);
   expect(await rig.text("python_repl", { code: "1 + 1" })).toBe("2\n");
+});
+
+test("a root command whose helper cannot reach the runner fails with the cause", async () => {
+  const own = ownRig();
+  await own.configure({ canUseRoot: true });
+  own.host.execAsRoot = async ({ command: [node, helper] }) => ({
+    stderr: spawnSync(node, [helper, "/missing.socket"], { encoding: "utf8" }).stderr,
+  });
+  expect(await own.shell("true", { as_root: true })).toMatch(/could not run as root: .*ENOENT.*missing.socket/);
 });

@@ -1,10 +1,10 @@
 // Reads `mcp.json` as Kiro, Claude Desktop and VS Code write it.
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
-import { type ParseError, parse as parseJsonc, printParseErrorCode } from "jsonc-parser";
 import * as z from "zod";
 import { messageOf, UserError } from "../../lib/errors.ts";
 import { readText } from "../../lib/files.ts";
+import { parseJson } from "../../lib/json.ts";
 import { parse } from "../../lib/validation.ts";
 import { type KitServer, RUNNER_VARIABLES } from "../../protocol/kit.ts";
 import type { Caller } from "../../settings/caller.ts";
@@ -35,7 +35,6 @@ const entrySchema = z
     command: z.string().min(1).optional(),
     args: z.array(scalar).default([]),
     env: z.record(z.string(), scalar).default({}),
-    envFile: z.never("is not read. Name its variables in the `forward_env` setting").optional(),
     cwd: z.string().optional(),
     url: z.string().min(1).optional(),
     headers: z.record(z.string(), scalar).default({}),
@@ -55,6 +54,8 @@ const entrySchema = z
       return z.NEVER;
     },
   ) as z.ZodType<KitServer>;
+
+type Entry = { disabled?: unknown; envFile?: unknown } | null;
 
 const entriesSchema = z.record(z.string(), z.unknown()).optional();
 const configSchema = z.looseObject({
@@ -102,6 +103,8 @@ export function resolveMcpServers(agentDir: string, caller: Caller, problems: st
   return Object.fromEntries(
     entries.flatMap(([name, entry]) =>
       attempt(`The MCP server ${name} was not started.`, () => {
+        if (entry?.envFile)
+          throw new Error("Its envFile is not read. Name the variables in the `forward_env` setting.");
         const server = JSON.stringify(parse(entrySchema, entry, `entry in ${path}`));
         return [
           [name, JSON.parse(server, (_key, value) => (typeof value === "string" ? expand(value, caller) : value))],
@@ -111,8 +114,10 @@ export function resolveMcpServers(agentDir: string, caller: Caller, problems: st
   );
 }
 
-function enabledEntries(text: string, what: string): [string, unknown][] {
-  const config = parse(configSchema, readJson(text, what), `MCP config in ${what}`);
+function enabledEntries(text: string, what: string): [string, Entry][] {
+  if (text.length > MAX_CONFIG_LENGTH) throw new UserError("invalid", `${what} is larger than 1 MiB.`);
+  if (!text.trim()) throw new UserError("invalid", `${what} is not valid JSON: it is empty.`);
+  const config = parse(configSchema, parseJson(text.replace(/^\uFEFF/, ""), what), `MCP config in ${what}`);
   const groups = [config.mcp?.servers, config.servers, config.mcpServers].filter((group) => group !== undefined);
   if (groups.length === 0 && Object.keys(config).length > 0) {
     throw new UserError(
@@ -120,29 +125,10 @@ function enabledEntries(text: string, what: string): [string, unknown][] {
       `${what} has no "mcpServers" or "servers". Put the servers under one of these keys.`,
     );
   }
-  const entries = Object.entries<{ disabled?: unknown } | null>(Object.assign({}, ...groups));
+  const entries = Object.entries<Entry>(Object.assign({}, ...groups));
   const enabled = entries.filter(([, entry]) => entry?.disabled !== true);
   if (enabled.length > MAX_SERVERS) throw new UserError("invalid", `${what} has more than ${MAX_SERVERS} servers.`);
   return enabled;
-}
-
-function readJson(text: string, what: string): unknown {
-  const refusal = (reason: string) => new UserError("invalid", `${what} is not valid JSON: ${reason}.`);
-  if (text.length > MAX_CONFIG_LENGTH) throw new UserError("invalid", `${what} is larger than 1 MiB.`);
-  if (!text.trim()) throw refusal("it is empty");
-  const errors: ParseError[] = [];
-  let value: unknown;
-  try {
-    value = parseJsonc(text.replace(/^\uFEFF/, ""), errors, { allowTrailingComma: true });
-  } catch {
-    throw refusal("it is nested too deeply");
-  }
-  // The text is never quoted, since it may hold a key.
-  if (errors[0])
-    throw refusal(
-      `${printParseErrorCode(errors[0].error)} on line ${text.slice(0, errors[0].offset).split("\n").length}`,
-    );
-  return value;
 }
 
 function expand(text: string, { env, settings }: Caller): string {

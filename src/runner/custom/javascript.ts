@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import * as strands from "@strands-agents/sdk";
 import { createJiti } from "jiti/static";
 import * as zod from "zod";
-import { unlessAborted } from "../abort.ts";
+import { abortable } from "../../lib/async.ts";
 import { type AgentTool, DEFAULT_TIMEOUT_SECONDS } from "../tools/tool.ts";
 import { outcomeOfStrands } from "./parts.ts";
 
@@ -45,7 +45,7 @@ function adapt(tool: strands.Tool): AgentTool {
     async run(input, context) {
       const cancelSignal = AbortSignal.any([context.cancelSignal, AbortSignal.timeout(DEFAULT_TIMEOUT_SECONDS * 1000)]);
       const toolUse = { ...context.toolUse, name, input: input as strands.JSONValue };
-      const result = await unlessAborted(call({ ...context, toolUse, cancelSignal }), cancelSignal);
+      const result = await abortable(call({ ...context, toolUse, cancelSignal }), cancelSignal);
       return outcomeOfStrands({ status: result.status, content: JSON.parse(JSON.stringify(result.content)) });
     },
   };

@@ -1,8 +1,8 @@
 import { basename, extname } from "node:path";
+import { abortable } from "../../lib/async.ts";
 import { messageOf } from "../../lib/errors.ts";
 import type { ToolSpec } from "../../protocol/conversation.ts";
 import { TOOL_EXTENSIONS } from "../../protocol/kit.ts";
-import { unlessAborted } from "../abort.ts";
 import { PythonWorker } from "../processes/python-worker.ts";
 import type { ToolSource } from "../tools/third-party.ts";
 import { type AgentTool, DEFAULT_TIMEOUT_SECONDS, outcomeOf } from "../tools/tool.ts";
@@ -60,5 +60,5 @@ export class ToolFiles {
 
 async function loadJavaScript(path: string): Promise<AgentTool[]> {
   const { loadJavaScriptTools } = await import("./javascript.ts");
-  return unlessAborted(loadJavaScriptTools(path), AbortSignal.timeout(LOAD_SECONDS * 1000));
+  return abortable(loadJavaScriptTools(path), AbortSignal.timeout(LOAD_SECONDS * 1000));
 }

@@ -1,13 +1,14 @@
+import { existsSync } from "node:fs";
 import type { Readable } from "node:stream";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport, StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import { abortable } from "../../lib/async.ts";
 import { tailOf } from "../../lib/tail.ts";
 import type { McpServer } from "../../protocol/calls.ts";
 import { RUNNER_VARIABLES } from "../../protocol/kit.ts";
-import { unlessAborted } from "../abort.ts";
 import { killFamily } from "../processes/tree.ts";
 import type { Workplace } from "../workplace.ts";
 
@@ -40,7 +41,7 @@ export async function connect(
       client.close().catch(() => {});
     };
     onOpen({ client, lastWords, close });
-    await unlessAborted(client.connect(transport, { timeout: SDK_TIMEOUT_MS }), signal);
+    await abortable(client.connect(transport, { timeout: SDK_TIMEOUT_MS }), signal);
   };
 
   if (server.transport === "stdio") {
@@ -48,6 +49,7 @@ export async function connect(
     const expand = (text: string) =>
       text.replace(RUNNER_VARIABLES, (_whole, name: keyof typeof places) => places[name]);
     const { cwd, env, mark } = workplace.launch("service", [], server.cwd && expand(server.cwd));
+    if (!existsSync(cwd)) throw new Error(`The folder ${cwd} does not exist`);
     const ownEnv = Object.fromEntries(Object.entries(server.env).map(([name, value]) => [name, expand(value)]));
     const transport = new StdioClientTransport({
       command: expand(server.command),

@@ -1,3 +1,4 @@
+import { basename, isAbsolute } from "node:path";
 import { SseError } from "@modelcontextprotocol/sdk/client/sse.js";
 import { StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import {
@@ -6,9 +7,10 @@ import {
   PaginatedResultSchema,
   ToolListChangedNotificationSchema,
 } from "@modelcontextprotocol/sdk/types.js";
+import { abortable } from "../../lib/async.ts";
 import { hasCode, messageOf } from "../../lib/errors.ts";
 import type { KitServer } from "../../protocol/kit.ts";
-import { onAbort, unlessAborted } from "../abort.ts";
+import { onAbort } from "../abort.ts";
 import { uncheckedImage } from "../tools/images.ts";
 import type { ToolSource } from "../tools/third-party.ts";
 import { type AgentTool, DEFAULT_TIMEOUT_SECONDS, type Outcome } from "../tools/tool.ts";
@@ -17,6 +19,8 @@ import { type Connection, connect } from "./connect.ts";
 
 /** Time for `npx` or `uvx` to download a server. */
 const STARTUP_SECONDS = 60;
+/** A late server may go on starting, since an `npx` that is killed as it installs leaves its cache broken. */
+const LATE_START_SECONDS = 600;
 const MAX_TOOLS = 500;
 
 /** One of the agent's MCP servers. If it dies, the next call to one of its tools starts it again. */
@@ -24,7 +28,8 @@ export class ServerLink implements ToolSource {
   tools: AgentTool[] = [];
   error?: string;
   /** A local server that has been used may hold something, such as an open browser. */
-  holdsState = false;
+  private wasUsed = false;
+  private opening?: Promise<void>;
   private connection?: Connection;
 
   constructor(
@@ -34,11 +39,34 @@ export class ServerLink implements ToolSource {
     private readonly onToolsChanged: () => void,
   ) {}
 
-  /** A failure is left in `error`. */
+  /** A start that is under way counts, so that the runner stays for it. */
+  get holdsState(): boolean {
+    return this.wasUsed || this.opening !== undefined;
+  }
+
+  /** Waits for as long as the server may take. A failure is left in `error`. */
   async start(cancelSignal?: AbortSignal): Promise<void> {
     const seconds = this.server.startupSeconds ?? STARTUP_SECONDS;
     const deadline = AbortSignal.timeout(seconds * 1000);
-    const signal = cancelSignal ? AbortSignal.any([deadline, cancelSignal]) : deadline;
+    this.opening ??= this.open().finally(() => {
+      this.opening = undefined;
+    });
+    await abortable(this.opening, cancelSignal ? AbortSignal.any([deadline, cancelSignal]) : deadline).catch(() => {
+      if (!deadline.aborted) return;
+      const late = `It did not start in ${seconds} seconds. If it starts later, its tools are added then`;
+      this.error = explain(late, this.connection?.lastWords() ?? "");
+    });
+  }
+
+  close(): void {
+    const { connection } = this;
+    this.connection = undefined;
+    this.wasUsed = false;
+    connection?.close();
+  }
+
+  private async open(): Promise<void> {
+    const signal = AbortSignal.timeout(LATE_START_SECONDS * 1000);
     let lastWords = (): string => "";
     try {
       await connect(this.server, this.workplace, signal, (connection) => {
@@ -47,17 +75,11 @@ export class ServerLink implements ToolSource {
       });
       await this.listTools(signal);
       this.error = undefined;
+      this.onToolsChanged();
     } catch (error) {
-      this.error = explain(deadline.aborted ? `It did not start in ${seconds} seconds` : error, lastWords());
+      this.error = explain(error, lastWords());
       this.close();
     }
-  }
-
-  close(): void {
-    const { connection } = this;
-    this.connection = undefined;
-    this.holdsState = false;
-    connection?.close();
   }
 
   private adopt(connection: Connection): void {
@@ -81,7 +103,7 @@ export class ServerLink implements ToolSource {
     let cursor: string | undefined;
     do {
       // The SDK never stops listening to a signal, and would cancel a finished request when it fires.
-      const page = await unlessAborted(
+      const page = await abortable(
         client.request({ method: "tools/list", params: { cursor } }, PaginatedResultSchema),
         signal,
       );
@@ -100,10 +122,12 @@ export class ServerLink implements ToolSource {
   }
 
   private async call(name: string, input: unknown, signal: AbortSignal, mayRetry = true): Promise<Outcome> {
-    if (!this.connection) await this.start(signal);
+    if (!this.connection || this.opening) await this.start(signal);
+    signal.throwIfAborted();
     const { connection } = this;
-    if (!connection) throw new Error(`The MCP server ${this.name} stopped, and did not start again. ${this.error}`);
-    this.holdsState = this.server.transport === "stdio";
+    if (!connection || this.opening)
+      throw new Error(`The MCP server ${this.name} stopped, and did not start again. ${this.error}`);
+    this.wasUsed = this.server.transport === "stdio";
     const thisCall = new AbortController();
     const stopListening = onAbort(signal, () => thisCall.abort());
     try {
@@ -131,9 +155,10 @@ export class ServerLink implements ToolSource {
 }
 
 function explain(error: unknown, lastWords: string): string {
-  const { cause, path } = error as NodeJS.ErrnoException;
+  const { cause, path = "" } = error as NodeJS.ErrnoException;
+  const hint = isAbsolute(path) ? `. If that path is on the user's machine, try "${basename(path)}" alone` : "";
   const reason = hasCode(error, "ENOENT")
-    ? `${path} is not installed where the agent runs, or the server's cwd does not exist`
+    ? `${path} is not installed where the agent runs${hint}`
     : [error, cause].filter(Boolean).map(messageOf).join(": ");
   return lastWords.trim() ? `${reason}. It printed: ${lastWords.trim()}` : `${reason}.`;
 }

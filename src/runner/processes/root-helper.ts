@@ -11,6 +11,7 @@ const LEFTOVER_CHECK_MS = 2000;
 process.title = "csa-root-helper";
 // The socket stays open until this process ends, so the runner knows by its closing that the killing is done.
 const socket = connect({ path: process.argv[2] as string, allowHalfOpen: true });
+socket.on("error", (error) => console.error(String(error)));
 const receive = lineReader(socket);
 
 void receive<Launch & { output: string }>().then((launch) => (launch ? supervise(launch) : process.exit(1)));

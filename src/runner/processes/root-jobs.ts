@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer, type Socket } from "node:net";
+import { abortable } from "../../lib/async.ts";
 import type { HostCalls } from "../../protocol/calls.ts";
-import { unlessAborted } from "../abort.ts";
 import { runnerFile } from "../runner-file.ts";
 import type { Scratch } from "../scratch.ts";
 import type { Job, Launch } from "./job.ts";
@@ -9,6 +9,8 @@ import type { Job, Launch } from "./job.ts";
 /** Each keeps a call to the host open, and the host allows only so many. */
 const MAX_JOBS = 16;
 const KILLED = 137;
+/** With the agent's own home, root would leave caches and packages there that the agent cannot write to. */
+const ROOT_VARIABLES = { HOME: "/root", USER: "root", NPM_CONFIG_PREFIX: "/usr/local" };
 
 /** Commands that run as root, each under a `root-helper` that the host starts. */
 export class RootJobs {
@@ -34,16 +36,15 @@ export class RootJobs {
     const failed = helper.then(({ stderr }) => {
       throw new Error(`The command could not run as root: ${/^\w*Error.*/m.exec(stderr)?.[0] ?? stderr}`);
     });
-    const connected = unlessAborted(Promise.race([once(server, "connection"), failed]), signal);
+    const connected = abortable(Promise.race([once(server, "connection"), failed]), signal);
     const [socket] = (await connected.finally(() => server.close())) as [Socket];
 
     this.count++;
     socket.on("end", () => socket.end()).on("close", () => this.count--);
     const receive = lineReader(socket);
-    // With the agent's own home, root would leave caches there that the agent cannot write to.
     sendLine(socket, {
       ...launch,
-      env: { ...launch.env, HOME: "/root", USER: "root", PATH: `${launch.env.PATH}:/usr/sbin:/sbin` },
+      env: { ...launch.env, ...ROOT_VARIABLES, PATH: `${launch.env.PATH}:/usr/sbin:/sbin` },
       output,
     });
     const { pid } = (await receive<{ pid: number }>()) ?? (await failed);

@@ -22,7 +22,7 @@ console.log(
 );
 console.log(`U = ${floors.U.toFixed(0)} ms (docker run -d), E = ${floors.E.toFixed(0)} ms (docker exec)`);
 
-const round = (value) => Number(value.toPrecision(3)).toLocaleString("en");
+const round = (value) => (typeof value === "string" ? value : Number(value.toPrecision(3)).toLocaleString("en"));
 
 /**
  * Prints a figure. `unit` is "U" or "E" for a time in ms whose target is a ratio to that floor, and otherwise the

@@ -21,7 +21,9 @@ export function systemPrompt(
     setup.contained
       ? `You work in a Linux container of your own. Keep your work in ${setup.workspace}, which lasts and which the user can see.`
       : `You work directly on the user's machine, with no container around you. Stay inside ${setup.workspace}.`,
-    setup.canUseRoot && "To install system packages, call `shell` with `as_root`.",
+    setup.canUseRoot
+      ? "To install system packages, call `shell` with `as_root`."
+      : "You cannot run commands as root. Install what you need in your workspace, as with npm or a Python venv.",
     setup.network.description,
     setup.network.githubOrigin && `git can clone from and push to ${setup.network.githubOrigin}. You need no token.`,
     "Long output is cut, with the path of a file that holds it all. Search that file, and do not run the command again.",

@@ -80,6 +80,14 @@ test("the user's prompt replaces the default role, and the agent still learns wh
   expect(await own.text("file_read", { path })).toContain("# Review");
 });
 
+test("an agent with no root is told so, and where packages can go", async () => {
+  const own = ownRig();
+  await own.configure({ canUseRoot: false });
+  await own.play();
+  expect(own.prompt.system).toContain("You cannot run commands as root");
+  expect(own.prompt.system).not.toContain("as_root");
+});
+
 test("a host tool runs on the host, and its long output and its error reach the model", async () => {
   const own = ownRig();
   await own.configure({ hostTools: [{ name: "lookup", description: "Looks.", inputSchema: { type: "object" } }] });

@@ -78,6 +78,23 @@ test("applying again moves the agent's branch, but never the user's commits with
   expect(git(repo, "show", "private:a.txt")).toContain("three");
 });
 
+test("work that is applied and merged in rounds never conflicts with itself", async () => {
+  const repo = repository("rounds", { "a.txt": "start\n" });
+  const round = async (command) => {
+    await world.user.ask("rounds", `$ ${command}`, { repo });
+    const { commit } = await apply("rounds");
+    git(repo, "merge", "--no-edit", "csa/rounds");
+    return commit;
+  };
+  await round("echo one >> a.txt; touch draft");
+  const second = await round("echo two >> a.txt; rm draft");
+  expect(await round("true")).toBe(second);
+  await round("echo three >> a.txt; git commit -qam three");
+  expect(git(repo, "show", "HEAD:a.txt")).toMatch(/^start\none\ntwo\nthree\s*$/);
+  expect(git(repo, "ls-files")).not.toContain("draft");
+  await expect(apply("rounds", { repo: world.root })).rejects.toThrow("Give the top folder of a git repository");
+});
+
 test("changes are read from a stopped agent and during a turn, and git settings run only in the container", async () => {
   const marker = join(world.root, "ran-on-host");
   await world.user.ask("dev", `$ git config core.fsmonitor 'touch ${marker} /tmp/ran-inside; false'`);

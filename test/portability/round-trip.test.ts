@@ -170,3 +170,19 @@ test("run reports a failure, and an interrupt cancels its message and ends its c
   expect(JSON.parse(next.stdout)).toMatchObject({ state: "answered", text: "echo: again" });
   expect(world.model.requests.at(-1).system).toMatch(/^New\./);
 });
+
+test("a file in a folder's place is named, and a snapshot counts its files as its restore does", async () => {
+  const file = world.write("plain.txt", "mine");
+  expect(await csa("run", "--data-dir", "counted", "--message", "hello")).toMatchObject({ code: 0 });
+  const files = async (...args) => JSON.parse((await csa(...args, "--json")).stdout).files;
+  const saved = await files("snapshot", "--data-dir", "counted", "--output", "counted.zip");
+  expect(await files("restore", "--snapshot", "counted.zip", "--data-dir", "recounted")).toBe(saved);
+  for (const args of [
+    ["restore", "--snapshot", "counted.zip", "--data-dir", file],
+    ["run", "--message", "hello", "--data-dir", `${file}/below`],
+    ["snapshot", "--data-dir", "counted", "--output", `${file}/agent.zip`],
+  ]) {
+    expect((await csa(...args)).stderr).toContain(`${file} is a file, where a folder is needed`);
+  }
+  expect((await csa("restore", "--snapshot", "counted", "--data-dir", "other")).stderr).toContain("it is a folder");
+});

@@ -15,11 +15,19 @@ import { baseOf } from "./review.ts";
 const MAX_BUNDLE_BYTES = 8 * 2 ** 30;
 const MAX_HEADER_BYTES = 2 ** 20;
 
-/** Uncommitted work becomes a last commit that the agent's own branch never gets. With no work, no bundle follows. */
+/**
+ * Uncommitted work becomes a last commit that the agent's own branch never gets. Once the user has merged such a commit,
+ * it is a parent of the next, which would otherwise conflict with it. With no work, no bundle follows.
+ */
 const BUNDLE = `${CAPTURE_TREE}
 ${LIST_UNCAPTURED}
 tip=$(git rev-parse --verify HEAD)
-[ "$tree" = "$(git rev-parse "$tip^{tree}")" ] || tip=$(git commit-tree --no-gpg-sign -p "$tip" -m "$MESSAGE" "$tree")
+if [ "$(git log -1 --format=%s "$MERGED" -- 2>/dev/null)" = "$MESSAGE" ] && ! git merge-base --is-ancestor "$MERGED" "$tip"; then
+  if [ "$tree" = "$(git rev-parse "$MERGED^{tree}")" ] && git merge-base --is-ancestor "$tip" "$MERGED"; then tip=$MERGED
+  else tip=$(git commit-tree --no-gpg-sign -p "$tip" -p "$MERGED" -m "$MESSAGE" "$tree"); fi
+elif [ "$tree" != "$(git rev-parse "$tip^{tree}")" ]; then
+  tip=$(git commit-tree --no-gpg-sign -p "$tip" -m "$MESSAGE" "$tree")
+fi
 [ "$(git rev-list --count "$BASE..$tip")" -gt 0 ] || exit 0
 git update-ref refs/csa/out "$tip"
 git bundle create -q - "$BASE..refs/csa/out"`;
@@ -59,10 +67,18 @@ export async function applyChanges(
     requireApproval(caller, `${what} Replace it?`, "Choose another `branch`");
   }
 
+  const last = applied?.[key];
+  const merged = (last && (await git.ask(["merge-base", "HEAD", last]))) ?? "";
   const scratch = mkdtempSync(join(agent.folder.sessionDir, "bundle-"));
   try {
     const file = join(scratch, "bundle");
-    const { left_out, commit, packStart } = await fetchBundle(agent, base, file, caller, waiting);
+    const { left_out, commit, packStart } = await fetchBundle(
+      agent,
+      { BASE: base, MERGED: merged },
+      file,
+      caller,
+      waiting,
+    );
     // Unlike `git fetch` of a bundle, this checks every object, so no tree can hold a `.git` or a `..`.
     await git.run(["index-pack", "--stdin", "--fix-thin", "--strict"], createReadStream(file, { start: packStart }));
     await refuseCheckedOut(git, branch);
@@ -86,12 +102,12 @@ async function refuseCheckedOut(git: HostGit, branch: string): Promise<void> {
 
 async function fetchBundle(
   agent: Agent,
-  base: string,
+  commits: { BASE: string; MERGED: string },
   file: string,
   caller: Caller,
   waiting: Waiting,
 ): Promise<{ left_out: string[]; commit: string; packStart: number }> {
-  const env = { ...(await gitAuthorEnv(caller, agent.id)), BASE: base, MESSAGE: `Uncommitted work of ${agent.id}` };
+  const env = { ...(await gitAuthorEnv(caller, agent.id)), ...commits, MESSAGE: `Uncommitted work of ${agent.id}` };
   const descriptor = openSync(file, "w+");
   const start = Buffer.alloc(MAX_HEADER_BYTES);
   let size = 0;

@@ -34,7 +34,8 @@ export class HostGit {
     }
     const git = new HostGit(real, caller, signal);
     const up = await git.run(["rev-parse", "--show-cdup"]).catch((cause) => {
-      throw new UserError("invalid", `Cannot use the repository ${real}. ${messageOf(cause)}`, { cause });
+      const advice = "Give the top folder of a git repository as `repo`.";
+      throw new UserError("invalid", `Cannot use ${real}. ${advice} ${messageOf(cause)}`, { cause });
     });
     if (up) throw new UserError("invalid", `${real} is only part of a repository. Give ${join(real, up, ".")}.`);
     return git;

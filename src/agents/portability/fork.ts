@@ -27,6 +27,7 @@ export async function fork(
     const cancelled = copyJournal(source, copy.journalFile, "fork");
     using journal = new Journal(copy.journalFile);
     journal.change(() => amend(journal));
+    await pace.add(1, 0);
 
     const tree = new TreeWriter(target);
     for (const item of contentsOf(source, leftOut)) {

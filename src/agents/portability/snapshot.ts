@@ -41,7 +41,7 @@ export async function snapshot(
     await using file = await open(partial, "wx", 0o600);
     const zip = new ZipWriter(file.fd, pace);
     // The journal goes first, so that the files hold at least all that the conversation says was done.
-    const cancelled = folder.hasJournal() ? await addJournal(zip, folder) : 0;
+    const cancelled = folder.hasJournal() ? await addJournal(zip, folder, pace) : 0;
 
     for (const item of contentsOf(folder, leftOut, await file.stat())) {
       const name = bytesOf(item.kind === "folder" ? `${item.path}/` : item.path);
@@ -65,13 +65,14 @@ export async function snapshot(
   }
 }
 
-async function addJournal(zip: ZipWriter, folder: AgentFolder): Promise<number> {
+async function addJournal(zip: ZipWriter, folder: AgentFolder, pace: Pace): Promise<number> {
   // Not beside the output, which may be where a container can write.
   const scratch = realPath(mkdtempSync(join(folder.sessionDir, "copy-")));
   try {
     const cancelled = copyJournal(folder, join(scratch, "journal"), "snapshot");
     using copy = Opened.root(join(scratch, "journal"));
     await zip.addFile(ownFile(JOURNAL), copy.descriptor, copy.stats.size);
+    await pace.add(1, 0);
     return cancelled;
   } finally {
     rmSync(scratch, { recursive: true, force: true });

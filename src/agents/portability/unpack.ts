@@ -1,5 +1,15 @@
 // Unpacks a snapshot into an empty folder. The archive may come from a stranger.
-import { closeSync, fchmodSync, futimesSync, openSync, rmSync, statfsSync, statSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  existsSync,
+  fchmodSync,
+  futimesSync,
+  openSync,
+  rmSync,
+  statfsSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { AgentFolder } from "../folder.ts";
@@ -20,7 +30,8 @@ export interface Unpacked {
 
 export async function unpack(archive: string, target: string, waiting: Waiting): Promise<Unpacked> {
   try {
-    if (!statSync(archive, { throwIfNoEntry: false })?.isFile()) throw new Error("there is no such file");
+    if (!existsSync(archive)) throw new Error("there is no such file");
+    if (!statSync(archive).isFile()) throw new Error("it is a folder or a device, and a snapshot is a zip file");
     const unpacked = await extract(archive, target, new Pace("Unzipping", waiting));
     const folder = new AgentFolder(target);
     requireAgent(folder);

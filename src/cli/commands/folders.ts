@@ -1,10 +1,11 @@
 // What `snapshot`, `restore`, `pull` and `run` do with an agent's folder. None needs a host or an engine.
 import { existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { AgentFolder } from "../../agents/folder.ts";
 import type { ArtifactChoice } from "../../agents/portability/artifacts.ts";
+import { refuseFileAsFolder } from "../../agents/portability/places.ts";
 import { isOccupied, restore } from "../../agents/portability/restore.ts";
 import { type Snapshot, snapshot } from "../../agents/portability/snapshot.ts";
 import type { Unpacked } from "../../agents/portability/unpack.ts";
@@ -33,6 +34,7 @@ export async function snapshotFolder(
 ): Promise<Snapshot> {
   const [folder, output] = [folderOf(options), absolute(options.output)];
   refuseCopyOfVolume(folder, "Snapshot it by name, which fetches them: csa snapshot AGENT --output FILE");
+  refuseFileAsFolder(dirname(output));
   const replace = statSync(output, { throwIfNoEntry: false })?.isFile() ?? false;
   if (replace) await approve(`Replace ${output}?`, options);
   return snapshot(folder, output, { includeSecrets: Boolean(options.includeSecrets), replace }, interruptible());
@@ -114,7 +116,9 @@ function thisCaller(): Caller {
 
 function folderOf({ dataDir }: FolderOptions): AgentFolder {
   if (!dataDir) throw new UserError("invalid", "--data-dir is empty. Name a folder.");
-  return new AgentFolder(realPath(absolute(dataDir)));
+  const path = absolute(dataDir);
+  refuseFileAsFolder(path);
+  return new AgentFolder(realPath(path));
 }
 
 function absolute(path: string): string {

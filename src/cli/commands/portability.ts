@@ -45,7 +45,7 @@ export function portabilityCommands(program: Command): void {
       showCopy(
         applied,
         options,
-        `The branch ${applied.branch} in ${applied.repo} has ${applied.commits} new commit(s).`,
+        `The branch ${applied.branch} in ${applied.repo} has ${applied.commits} commit(s) of "${agent_id}".`,
       );
     });
 

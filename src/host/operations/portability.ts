@@ -1,6 +1,8 @@
 import { lstatSync } from "node:fs";
+import { dirname } from "node:path";
 import * as z from "zod";
 import { requireApproval } from "../../agents/approval.ts";
+import { refuseFileAsFolder } from "../../agents/portability/places.ts";
 import { agentIdSchema, choicesSchema, pathSchema } from "../../agents/schemas.ts";
 import { resolvePath } from "../../settings/locations.ts";
 import { operation } from "../operation.ts";
@@ -52,6 +54,7 @@ export const portabilityOperations = {
         const { host, caller } = call;
         const agent = host.agents.get(input.agent_id);
         const output = resolvePath(input.output, caller.cwd, caller.env);
+        refuseFileAsFolder(dirname(output));
         const replace = lstatSync(output, { throwIfNoEntry: false }) !== undefined;
         if (replace) requireApproval(caller, `Replace the file ${output}?`, "Choose another `output`");
         if (input.include_secrets) {

@@ -18,6 +18,7 @@ import { Jobs } from "./jobs.ts";
 import { importPythonHost } from "./portability/python-host.ts";
 import { Seal } from "./portability/seal.ts";
 import type { IndexEntry } from "./record.ts";
+import { eraseFolder } from "./runtime/erase.ts";
 import { installRunner } from "./runtime/runner-files.ts";
 import { type AgentEvent, choicesSchema, type SendInput } from "./schemas.ts";
 import { Slots } from "./slots.ts";
@@ -139,7 +140,9 @@ export class Agents {
       });
       await agent.suspend();
       await rm(agent.sandbox.kitDir, { recursive: true, force: true });
-      const fate = await this.directory.remove(agent.id, agent.folder);
+      const fate = await this.directory.remove(agent.id, agent.folder, (path) =>
+        eraseFolder(path, this.services, caller),
+      );
       this.forget(agent);
       return fate;
     } finally {

@@ -89,7 +89,7 @@ export class AgentDirectory {
   }
 
   /** Forgets an agent, and erases its folder unless the user chose that. Returns what became of the folder. */
-  async remove(id: string, folder: AgentFolder): Promise<string> {
+  async remove(id: string, folder: AgentFolder, erase: (path: string) => Promise<void>): Promise<string> {
     const home = join(this.root, id);
     if (folder.path !== home) {
       this.unregister(id, folder);
@@ -99,7 +99,7 @@ export class AgentDirectory {
     const trash = join(this.root, `.deleted-${id}-${Date.now()}`);
     try {
       await rename(home, trash);
-      await rm(trash, { recursive: true, force: true });
+      await erase(trash);
     } catch (error) {
       if (hasCode(error, "ENOENT")) return "Its folder was already gone.";
       return `Some of its files could not be erased, so remove ${trash} yourself (${messageOf(error)}).`;

@@ -1,5 +1,6 @@
 // The conversation as a user reads it.
 import { clip } from "../lib/clip.ts";
+import { textOf } from "../protocol/blocks.ts";
 import type { Agent } from "./agent.ts";
 import type { Page } from "./journal/entries.ts";
 import type { Entry } from "./schemas.ts";
@@ -28,6 +29,12 @@ export function queuedMessages(agent: Agent): { message_id: string; text: string
   return agent.record.journal.inbox
     .queued(QUEUED_SHOWN)
     .map(({ id, text, created_at }) => ({ message_id: id, text: clip(text, QUEUED_CHARACTERS), created_at }));
+}
+
+/** What the last entry of a finished message says of how it ended. */
+export function endingOf({ kind, role, content }: Entry): string {
+  if (kind === "withdrawn") return "Cancelled before it began.";
+  return role === "assistant" ? textOf(content) : "";
 }
 
 export function markRead(agent: Agent, upTo: Entry | undefined): void {

@@ -13,6 +13,8 @@ export function program(): Command {
   const csa = new Command("csa")
     .description("Hand work to background AI agents, each in its own container.")
     .version(PACKAGE.version)
+    // Or else the `--version` in `containers exec dev python --version` would be taken for ours.
+    .enablePositionalOptions()
     .showHelpAfterError("(Add --help for usage.)");
   for (const add of [
     sendCommand,

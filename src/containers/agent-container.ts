@@ -113,7 +113,10 @@ async function ensureNetwork(engine: DockerEngine, network: string): Promise<voi
   }
   if (found) return;
   if (network !== SHARED_NETWORK) {
-    throw new UserError("invalid", `The engine has no network ${network}. Create it, or use ${SHARED_NETWORK}.`);
+    throw new UserError(
+      "invalid",
+      `The engine has no network ${network}. Create it, or use public, none, a list of domains or ${SHARED_NETWORK}.`,
+    );
   }
   await engine.networks.create(network).catch((error) => {
     if (!hasCode(error, "conflict")) throw error;

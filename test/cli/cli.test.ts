@@ -56,6 +56,13 @@ test("list, wait, messages, show, stop and delete follow an agent through its li
   });
 });
 
+test("waiting on cancelled work says so, and fails", async () => {
+  await world.cli(["send", "a", "$ sleep 600"]);
+  await world.cli(["send", "a", "--", "- never taken"]);
+  await world.cli(["stop", "a"]);
+  expect(await world.cli(["wait", "a"])).toMatchObject({ stdout: "[a] Cancelled before it began.\n", code: 1 });
+});
+
 test("doctor passes a working set-up, and its snippet starts the server", async () => {
   const { stdout, code } = await world.cli(["doctor"]);
   expect([code, stdout.match(/^ok +\w+/gm).length]).toEqual([0, 3]);

@@ -178,7 +178,7 @@ export class Worker {
       try {
         if (this.runner && !this.runner.ended && (await sandbox.suits(placement))) return this.runner;
         this.close();
-        onDetail("Starting.");
+        onDetail("Waking its container.");
         // A command of the interrupted turn may still be running.
         if (message.state === "running") await sandbox.stop(placement.caller);
         this.runner = new Runner(await sandbox.launch(placement, { signal, onDetail }));

@@ -46,7 +46,7 @@ export function agentCommands(program: Command): void {
       while (result.timed_out);
       const finished = result.agents.filter(({ processing }) => !processing);
       show(result, options, () => finished.map(({ agent_id, reply }) => `[${agent_id}] ${reply ?? ""}`).join("\n"));
-      if (finished.some(({ error }) => error)) process.exitCode = 1;
+      if (finished.some(({ reply_state }) => reply_state && reply_state !== "answered")) process.exitCode = 1;
     });
 
   program
@@ -108,7 +108,7 @@ function describeAgent(details: OutputOf<"get_agent">): string {
     ["Network", String(profile.network ?? "public")],
     ["Tools", tools.join(", ")],
     ["Skills", skills.join(", ")],
-    ...mcp_servers.map(({ name, tools, error }) => ["MCP server", `${name}: ${error ?? `${tools} tools`}`]),
+    ...mcp_servers.map(({ name, tools, error }) => ["MCP server", `${name}: ${error ? "failed" : `${tools} tools`}`]),
     ...network_log.map(({ host, port, allowed, count }) => [
       allowed ? "Reached" : "Blocked",
       `${host}:${port} (${count})`,

@@ -116,8 +116,6 @@ const IMPLIED: Partial<Record<OperationName, object>> = {
 };
 
 export function containerCommands(program: Command): void {
-  // Or else the `--version` in `exec dev python --version` would be taken for ours.
-  program.enablePositionalOptions();
   const group = program.command("containers").description("create and use development containers");
   for (const operation of Object.keys(COMMANDS) as OperationName[]) {
     const [args, description, ...flags] = COMMANDS[operation];

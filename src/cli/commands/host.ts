@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { OutputOf } from "../../host/operations/index.ts";
 import { PACKAGE, packageFile } from "../../lib/package.ts";
+import { settingsFile } from "../../settings/locations.ts";
 import { call, client } from "../host.ts";
 import { JSON_OPTION } from "../options.ts";
 import { show } from "../terminal.ts";
@@ -56,7 +57,7 @@ function describe({ checks, data_dir }: OutputOf<"doctor">, config: object): str
       ({ name, passed, detail, guidance }) =>
         `${passed ? "ok  " : "FAIL"}  ${name}: ${detail}${guidance ? `\n      ${guidance}` : ""}`,
     ),
-    `\nData is in ${data_dir}.`,
+    `\nData is in ${data_dir}.\nSettings are read from ${settingsFile(process.env)}.`,
     "\nAdd this to your MCP client's config. A desktop client does not see your shell's variables, so put the model's key",
     'in "env", or in the settings file.\n',
     JSON.stringify(config, null, 2),

@@ -47,6 +47,7 @@ export function sendCommand(program: Command): void {
     .option("--max-cost <dollars>", "cap the estimated cost of each message", toNumber)
     .option("--max-minutes <number>", "cap the time of each message", toNumber)
     .option(...JSON_OPTION)
+    .showHelpAfterError("(Put -- before a message that starts with a dash. Add --help for usage.)")
     .action(send);
 }
 

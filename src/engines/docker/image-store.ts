@@ -1,6 +1,7 @@
 import { createInterface } from "node:readline";
 import { stripVTControlCharacters } from "node:util";
 import { pack } from "tar-stream";
+import { clip } from "../../lib/clip.ts";
 import { UserError } from "../../lib/errors.ts";
 import type { Env } from "../../settings/locations.ts";
 import { type Labels, OWNER_LABEL } from "../engine.ts";
@@ -13,6 +14,9 @@ export type BuildContext = Record<string, string>;
 type OnLine = (line: string) => void;
 
 const LINES_IN_ERRORS = 15;
+const PROGRESS_CHARACTERS = 100;
+/** The ids of layers and of their scratch containers tell a waiting person nothing. */
+const BOOKKEEPING = /^(-+> |Removing intermediate container|[\da-f]{64}$)/;
 
 /** An engine's images. Only those that carry the owner's label are listed, and so removed. */
 export class ImageStore {
@@ -92,6 +96,6 @@ async function follow(input: NodeJS.ReadableStream, onLine: OnLine): Promise<voi
       .split(/[\r\n]+/)
       .flatMap((line) => line.trim().slice(0, 1000) || []);
     if (stream) recent = [...recent, ...lines].slice(-LINES_IN_ERRORS);
-    for (const line of lines) onLine(line);
+    for (const line of lines) if (!BOOKKEEPING.test(line)) onLine(clip(line, PROGRESS_CHARACTERS));
   }
 }

@@ -125,7 +125,8 @@ export const agentOperations = {
     async run({ agent_id }, { host, caller }) {
       await host.agents.ready(caller);
       const cancelled = await host.agents.get(agent_id).stop(caller);
-      const message = `Stopped "${agent_id}", and cancelled ${cancelled} ${cancelled === 1 ? "message" : "messages"}.`;
+      const count = `, and cancelled ${cancelled} ${cancelled === 1 ? "message" : "messages"}`;
+      const message = `Stopped "${agent_id}"${cancelled > 0 ? count : ""}.`;
       return { status: "success" as const, message, cancelled };
     },
   }),

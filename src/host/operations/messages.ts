@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { markRead, queuedMessages, readMessages } from "../../agents/reading.ts";
+import { endingOf, markRead, queuedMessages, readMessages } from "../../agents/reading.ts";
 import {
   agentIdSchema,
   containerStatusSchema,
@@ -11,7 +11,6 @@ import {
 } from "../../agents/schemas.ts";
 import { waitUntil } from "../../agents/waiting.ts";
 import { UserError } from "../../lib/errors.ts";
-import { textOf } from "../../protocol/blocks.ts";
 import { operation, success } from "../operation.ts";
 
 /** MCP clients give up on a call after about a minute. */
@@ -105,7 +104,9 @@ export const messageOperations = {
     output: z.object({
       status: success,
       timed_out: z.boolean(),
-      agents: z.array(summarySchema.extend({ reply: z.string().optional() })),
+      agents: z.array(
+        summarySchema.extend({ reply: z.string().optional(), reply_state: messageStateSchema.optional() }),
+      ),
     }),
     effect: "read",
     tool: true,
@@ -119,7 +120,7 @@ export const messageOperations = {
         if (agent.record.overview().processing || !agent.folder.hasJournal()) return agent.summary();
         const [last] = agent.record.journal.entries.page({ count: 1, spokenOnly: true });
         markRead(agent, last);
-        return { ...agent.summary(), reply: last?.role === "assistant" ? textOf(last.content) : undefined };
+        return { ...agent.summary(), reply: last && endingOf(last), reply_state: last?.state };
       });
       return { status: "success" as const, timed_out: !finished, agents: results };
     },
@@ -144,8 +145,7 @@ export const messageOperations = {
       }
       const last = agent.record.journal.entries.of(message_id, "last");
       markRead(agent, last);
-      const text = last?.role === "assistant" ? textOf(last.content) : "Cancelled before it began.";
-      return { status: "success" as const, state: state(), text };
+      return { status: "success" as const, state: state(), text: last ? endingOf(last) : "" };
     },
   }),
 };

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { DockerEngine } from "../engines/docker/docker-engine.ts";
 import type { Container, ContainerSpec, Engine, Mount } from "../engines/engine.ts";
 import { hasCode, UserError } from "../lib/errors.ts";
+import { WORKSPACE } from "../protocol/calls.ts";
 import type { Caller } from "../settings/caller.ts";
 import { defaultDataDir } from "../settings/locations.ts";
 import { type AgentImageRequest, ensureAgentImage, POD_USER } from "./agent-image.ts";
@@ -12,7 +13,6 @@ import { digest, hostUser, IDLE_COMMAND, isDocker, memoryBytes } from "./runtime
 export const AGENT_LABEL = "csa.agent";
 const SPEC_LABEL = "csa.spec";
 const SHARED_NETWORK = "agent-host-net";
-const WORKSPACE = "/data/workspace";
 
 export interface AgentContainerRequest extends AgentImageRequest {
   agentId: string;

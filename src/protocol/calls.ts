@@ -2,6 +2,9 @@
 // asks for the next step and reports what its tools returned.
 import type { Block, Message, ToolResult, ToolSpec } from "./conversation.ts";
 
+/** Where an agent's workspace is in its container. */
+export const WORKSPACE = "/data/workspace";
+
 export type McpServer =
   | { transport: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd?: string }
   /** `auto` tries Streamable HTTP, then SSE. */

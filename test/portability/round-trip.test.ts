@@ -33,7 +33,8 @@ test("container, snapshot, restore, run, snapshot, container: the conversation a
   expect(await csa("restore", "--snapshot", "1.zip", "--data-dir", "away")).toMatchObject({ code: 0 });
   expect(describeTree(join(world.cwd, "away/workspace"))).toEqual(describeTree(world.workspace("nomad")));
 
-  const mcpServers = { all: { command: process.execPath, args: [everything] } };
+  const mcpServers = { all: { command: process.execPath, args: ["/data/workspace/server.mjs"] } };
+  world.write("away/workspace/server.mjs", `import ${JSON.stringify(everything)};`);
   world.write("away/.agent/mcp.json", JSON.stringify({ mcpServers }));
   world.write("away/.agent/skills/pack/SKILL.md", "---\nname: pack\ndescription: Pack a bag.\n---\nFold.");
   const ran = await csa("run", "--data-dir", "away", "--message", "@shout {}\n$ ./link > made; env > env; pwd");

@@ -7,7 +7,7 @@ import type { Container, ContainerProcess, Engine, ExecOptions } from "../../eng
 import { engineNetwork } from "../../gateway/egress/network.ts";
 import { abortable } from "../../lib/async.ts";
 import { UserError } from "../../lib/errors.ts";
-import type { HostCalls } from "../../protocol/calls.ts";
+import { type HostCalls, WORKSPACE } from "../../protocol/calls.ts";
 import type { Caller } from "../../settings/caller.ts";
 import type { AgentFolder } from "../folder.ts";
 import { runnerCommand } from "../kit/launch.ts";
@@ -17,7 +17,6 @@ import { RemoteFiles } from "./remote-files.ts";
 import type { Placement, Sandbox, Waiting } from "./sandbox.ts";
 import { Volume } from "./volume.ts";
 
-const WORKSPACE = "/data/workspace";
 const KIT = "/opt/csa/kit";
 const RUNNER = "/opt/csa/runner";
 const KILL_RUNNERS = "kill -9 $(grep -lsa '^csa-runner/' /proc/[0-9]*/cmdline | cut -d/ -f3)";

@@ -8,6 +8,7 @@ import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { abortable } from "../../lib/async.ts";
 import { tailOf } from "../../lib/tail.ts";
 import type { McpServer } from "../../protocol/calls.ts";
+import { WORKSPACE } from "../../protocol/calls.ts";
 import { RUNNER_VARIABLES } from "../../protocol/kit.ts";
 import { killFamily } from "../processes/tree.ts";
 import type { Workplace } from "../workplace.ts";
@@ -46,8 +47,11 @@ export async function connect(
 
   if (server.transport === "stdio") {
     const places = { workspaceFolder: workplace.setup.workspace, userHome: workplace.resolve("~") };
+    // A config that was written for a container also works under `csa run`, where the workspace is elsewhere.
+    const relocate = (text: string) =>
+      `${text}/`.startsWith(`${WORKSPACE}/`) ? places.workspaceFolder + text.slice(WORKSPACE.length) : text;
     const expand = (text: string) =>
-      text.replace(RUNNER_VARIABLES, (_whole, name: keyof typeof places) => places[name]);
+      relocate(text).replace(RUNNER_VARIABLES, (_whole, name: keyof typeof places) => places[name]);
     const { cwd, env, mark } = workplace.launch("service", [], server.cwd && expand(server.cwd));
     if (!existsSync(cwd)) throw new Error(`The folder ${cwd} does not exist`);
     const ownEnv = Object.fromEntries(Object.entries(server.env).map(([name, value]) => [name, expand(value)]));

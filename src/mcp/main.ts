@@ -4,7 +4,7 @@ import { Client } from "../host/client.ts";
 import { mcpServer } from "./server.ts";
 
 /** Long enough for a client's opening requests to have the processor to themselves. */
-const HOST_START_DELAY_MS = 100;
+const HOST_START_DELAY_MS = 300;
 
 // Stdout carries JSON-RPC and nothing else, whatever a library prints.
 globalThis.console = new Console(process.stderr);

@@ -1,4 +1,5 @@
 // The MCP front end, on any transport. It only translates: the host checks the input and does the work.
+import { existsSync } from "node:fs";
 import {
   type CallToolResult,
   ProtocolError,
@@ -10,7 +11,7 @@ import type { Client } from "../host/client.ts";
 import { type OperationName, operations } from "../host/operations/index.ts";
 import { messageOf, UserError } from "../lib/errors.ts";
 import { PACKAGE } from "../lib/package.ts";
-import { loadCaller } from "../settings/load.ts";
+import { settingsFile } from "../settings/locations.ts";
 import { type OfferedPrompt, offeredPrompts } from "../settings/prompts.ts";
 import { approvedSoFar, ask, canAsk } from "./approvals.ts";
 import { operatorGuide } from "./operator-guide.ts";
@@ -19,7 +20,7 @@ import { listTools } from "./tools.ts";
 export function mcpServer(client: Client): Server {
   const server = new Server(PACKAGE_INFO, { capabilities: { tools: {}, prompts: {} } });
 
-  server.setRequestHandler("tools/list", () => ({ tools: listTools(promptsOnOffer()) }));
+  server.setRequestHandler("tools/list", async () => ({ tools: listTools(await promptsOnOffer()) }));
 
   server.setRequestHandler("tools/call", async ({ params }, context) => {
     if (!operations.get(params.name)?.tool) throw unknown("tool", params.name);
@@ -66,8 +67,10 @@ function progressReporter({ mcpReq }: ServerContext): (message: string) => void 
 }
 
 /** Broken settings must not hide the tools: the first call reports them, where the user will see it. */
-function promptsOnOffer(): OfferedPrompt[] {
+async function promptsOnOffer(): Promise<OfferedPrompt[]> {
+  if (!process.env.CONTAINERIZED_AGENTS_SYSTEM_PROMPTS && !existsSync(settingsFile(process.env))) return [];
   try {
+    const { loadCaller } = await import("../settings/load.ts");
     return offeredPrompts(loadCaller(process.cwd(), process.env).settings);
   } catch {
     return [];

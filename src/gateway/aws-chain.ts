@@ -24,7 +24,9 @@ interface Lookup {
 }
 
 export async function runCredentialChain(env: Env, awsLookup: Lookup): Promise<AwsCredentials> {
-  const worker = new Worker(new URL(import.meta.url), { env, workerData: { awsLookup } });
+  // A thread would read an unset variable as the word "undefined", and take that for a key.
+  const set = Object.fromEntries(Object.entries(env).filter(([, value]) => value !== undefined));
+  const worker = new Worker(new URL(import.meta.url), { env: set, workerData: { awsLookup } });
   const signal = AbortSignal.timeout(TIMEOUT_SECONDS * 1000);
   try {
     const [credentials] = await once(worker, "message", { signal });

@@ -1,4 +1,4 @@
-// `npm run bench [-- SUITE…]`. Each other file here is a suite: its default export takes `{U, E, report}`.
+// `npm run bench [-- SUITE…]`. Each other file here is a suite: its default export takes `{report}`.
 import { readdirSync } from "node:fs";
 import { cpus, totalmem } from "node:os";
 import { docker } from "../test/support/docker.ts";
@@ -13,14 +13,11 @@ if (unknown) throw new Error(`There is no suite ${unknown}. There are: ${all.joi
 const world = await startWorld();
 await world.client.call("doctor", { build: true });
 const [{ tag }] = await world.engine.images.list();
-const floors = await measureFloors(world.env, tag);
 const engine = `Docker ${docker(world.env, "version", "--format", "{{.Server.Version}}")}`;
-await world.close();
 
 console.log(
   `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node.js ${process.version}, ${engine}`,
 );
-console.log(`U = ${floors.U.toFixed(0)} ms (docker run -d), E = ${floors.E.toFixed(0)} ms (docker exec)`);
 
 const round = (value) => (typeof value === "string" ? value : Number(value.toPrecision(3)).toLocaleString("en"));
 
@@ -28,7 +25,7 @@ const round = (value) => (typeof value === "string" ? value : Number(value.toPre
  * Prints a figure. `unit` is "U" or "E" for a time in ms whose target is a ratio to that floor, and otherwise the
  * figure's own. The target is `atMost` or `atLeast`, or there is none.
  */
-function report(work, value, unit, { atMost, atLeast } = {}) {
+function report(floors, work, value, unit, { atMost, atLeast } = {}) {
   const floor = floors[unit];
   const compared = value / (floor ?? 1);
   const figure = floor ? `${round(value)} ms (${round(compared)} ${unit})` : `${round(value)} ${unit}`;
@@ -38,7 +35,14 @@ function report(work, value, unit, { atMost, atLeast } = {}) {
   console.log(`| ${work} | ${figure} | ${verdict} |`);
 }
 
-for (const suite of suites) {
-  console.log(`\n${suite}\n\n| Work | Measured | Target |\n|---|---|---|`);
-  await (await import(`./${suite}.ts`)).default({ ...floors, report });
+try {
+  for (const suite of suites) {
+    // A machine's speed drifts, so each suite gets floors of its own.
+    const floors = await measureFloors(world.env, tag);
+    console.log(`\n${suite}: U = ${round(floors.U)} ms (docker run -d), E = ${round(floors.E)} ms (docker exec)`);
+    console.log("\n| Work | Measured | Target |\n|---|---|---|");
+    await (await import(`./${suite}.ts`)).default({ report: report.bind(null, floors) });
+  }
+} finally {
+  await world.close();
 }

@@ -9,7 +9,9 @@ import { packageFile } from "../src/lib/package.ts";
 
 const program = (name) => execFileSync(packageFile("scripts/dev-program"), [name, name], { encoding: "utf8" }).trim();
 const CSA = [process.execPath, packageFile("bin/cli.js")];
-const PEAK = "process.on('exit', () => console.log(process.resourceUsage().maxRSS / 1024))";
+// A child's `maxRSS` starts at its parent's, so the peak is read from /proc.
+const STATUS = "process.getBuiltinModule('fs').readFileSync('/proc/self/status', 'utf8')";
+const PEAK = `process.on('exit', () => console.log(parseInt(${STATUS}.split('VmHWM:')[1]) / 1024))`;
 const MEASURED_CSA = CSA.toSpliced(1, 0, "--import", `data:text/javascript,${PEAK}`);
 
 /** Gives a command's seconds, and the number on its last line. No earlier command's writes are still in flight. */

@@ -18,7 +18,7 @@ export async function bundle({ input, dir, minify, plugins = [] }) {
     resolve: { mainFields: ["module", "main"] },
     // Optional native add-ons of the SSH and WebSocket clients, which work without them.
     external: [/\.node$/, "cpu-features", "bufferutil", "utf-8-validate"],
-    checks: { pluginTimings: false },
+    checks: { pluginTimings: false, ineffectiveDynamicImport: false },
     output: { dir, format: "cjs", strict: true, dynamicImportInCjs: false, minify, comments: false },
   });
   await writeFile(join(dir, "package.json"), '{ "type": "commonjs" }\n');

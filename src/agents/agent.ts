@@ -34,7 +34,7 @@ export interface AgentServices extends ContainerServices {
   slots: Slots;
   /** The events are made only if somebody listens. */
   emit(events: () => AgentEvent[]): void;
-  onAwakeChange(agent: Agent): void;
+  onChange(agent: Agent): void;
   logError(error: unknown, agentId: string): void;
 }
 
@@ -112,7 +112,7 @@ export class Agent implements Sleeper {
 
   /** Cancels every message sent so far and stops the container. Returns how many it cancelled. */
   stop(caller: Caller): Promise<number> {
-    const pending = this.record.overview().processing ? this.record.journal.inbox.pendingIds() : [];
+    const pending = this.record.processing ? this.record.journal.inbox.pendingIds() : [];
     if (pending.length > 0) this.record.claim();
     this.halt.abort(new Error("The user stopped the agent."));
     this.halt = new AbortController();
@@ -146,7 +146,7 @@ export class Agent implements Sleeper {
       signal.throwIfAborted();
       this.clock.stop();
       const profile = this.claim(caller).profile();
-      this.services.onAwakeChange(this);
+      this.services.onChange(this);
       await this.services.slots.take(this, caller.settings.max_awake_agents, signal);
       await mkdir(this.sandbox.kitDir, { recursive: true });
       const placement = { caller: this.sender ?? caller, profile, kitRevision: "" };
@@ -175,7 +175,7 @@ export class Agent implements Sleeper {
   /** Takes up a container that an earlier host left. */
   discover(engine: Engine, container: Container): void {
     this.sandbox.discover(engine, container);
-    if (container.running && !this.record.overview().processing) this.idle();
+    if (container.running && !this.record.processing) this.idle();
     this.changed();
   }
 
@@ -194,12 +194,12 @@ export class Agent implements Sleeper {
   }
 
   private async takeNext(signal: AbortSignal): Promise<boolean> {
-    if (!this.record.overview().processing) return false;
+    if (!this.record.processing) return false;
     this.clock.stop();
     const journal = this.claim(this.callers()[0] as Caller);
     const message = journal.inbox.next();
     if (!message) return false;
-    this.services.onAwakeChange(this);
+    this.services.onChange(this);
 
     const model = await this.awaitCredentials(signal);
     const caller = this.sender ?? model.caller;
@@ -266,7 +266,7 @@ export class Agent implements Sleeper {
       if (mayBeRunning && caller) await this.sandbox.stop(caller);
     } finally {
       this.services.slots.release(this);
-      if (!this.record.overview().processing) this.record.release();
+      if (!this.record.processing) this.record.release();
       this.waiting = undefined;
       this.changed();
     }
@@ -298,7 +298,7 @@ export class Agent implements Sleeper {
 
   private changed(): void {
     this.services.emit(() => [{ type: "agent", agent_id: this.id, agent: this.summary() }]);
-    this.services.onAwakeChange(this);
+    this.services.onChange(this);
   }
 
   private inBackground(task: () => Promise<void>): void {

@@ -33,7 +33,8 @@ export interface AgentsOptions extends Pick<AgentServices, "dataDir" | "owner" |
 }
 
 export class Agents {
-  readonly events = new EventEmitter<{ event: [AgentEvent] }>().setMaxListeners(0);
+  /** `change` gives only the agent's id, so waiting on it costs a working agent next to nothing. */
+  readonly events = new EventEmitter<{ event: [AgentEvent]; change: [string] }>().setMaxListeners(0);
   readonly jobs = new Jobs();
   readonly seal: Seal;
   readonly directory: AgentDirectory;
@@ -63,7 +64,7 @@ export class Agents {
       emit: (events) => {
         if (this.events.listenerCount("event") > 0) for (const event of events()) this.events.emit("event", event);
       },
-      onAwakeChange: (agent) => this.track(agent),
+      onChange: (agent) => this.track(agent),
     };
     this.directory.clearUnfinished().catch(options.logError);
     importPythonHost(options.dataDir, options.callers.recent()[0]?.env ?? {}, options.logError);
@@ -184,7 +185,7 @@ export class Agents {
     const folder = this.directory.find(id);
     const agent = folder && new Agent(id, folder, this.services, indexed);
     if (agent) this.agents.set(id.toLowerCase(), agent);
-    if (agent?.record.overview().processing) agent.work();
+    if (agent?.record.processing) agent.work();
     return agent;
   }
 
@@ -200,10 +201,12 @@ export class Agents {
     if (this.agents.get(agent.id.toLowerCase()) !== agent) return;
     agent.record.close();
     this.agents.delete(agent.id.toLowerCase());
+    this.events.emit("change", agent.id);
     this.events.emit("event", { type: "deleted", agent_id: agent.id });
   }
 
   private track(agent: Agent): void {
+    this.events.emit("change", agent.id);
     const before = this.awake.size > 0;
     if (agent.awake) this.awake.add(agent);
     else this.awake.delete(agent);

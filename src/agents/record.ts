@@ -36,6 +36,11 @@ export class AgentRecord {
     return this.lock !== undefined;
   }
 
+  /** The same as the overview's, without reading the rest of it. */
+  get processing(): boolean {
+    return this.lock && this.open ? this.open.inbox.hasPending() : this.overview().processing;
+  }
+
   /** Good until the next `await`, or for as long as the folder is claimed. */
   get journal(): Journal {
     if (!this.lock) this.dropIfReplaced();

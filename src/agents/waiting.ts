@@ -1,6 +1,5 @@
 import { abortable, within } from "../lib/async.ts";
 import type { Agents } from "./agents.ts";
-import type { AgentEvent } from "./schemas.ts";
 
 /** Resolves with true as soon as `done` holds, asking again after each change to one of these agents. */
 export async function waitUntil(
@@ -12,17 +11,17 @@ export async function waitUntil(
   if (done()) return true;
   const watched = new Set(ids);
   const { promise, resolve, reject } = Promise.withResolvers<true>();
-  const listener = ({ type, agent_id }: AgentEvent): void => {
+  const listener = (id: string): void => {
     try {
-      if ((type === "agent" || type === "deleted") && watched.has(agent_id) && done()) resolve(true);
+      if (watched.has(id) && done()) resolve(true);
     } catch (error) {
       reject(error);
     }
   };
-  agents.events.on("event", listener);
+  agents.events.on("change", listener);
   try {
     return (await within(limit.seconds * 1000, abortable(promise, limit.signal))) ?? false;
   } finally {
-    agents.events.off("event", listener);
+    agents.events.off("change", listener);
   }
 }

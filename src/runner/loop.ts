@@ -36,6 +36,8 @@ export interface Conversation {
 export async function runLoop(conversation: Conversation, signal: AbortSignal): Promise<void> {
   const unanswered = new Map<string, Outcome | undefined>();
   let tools: readonly AgentTool[] = [];
+  /** Calls arrive in order, so the next step need not wait a round trip for the last result's receipt. */
+  let recorded = Promise.resolve();
 
   const model = new HostModel(async () => {
     // A cancelled step's calls still pass through the loop, which answers each. It ends here, before the next step.
@@ -46,7 +48,10 @@ export async function runLoop(conversation: Conversation, signal: AbortSignal): 
   });
   const answer = async (toolUseId: string): Promise<void> => {
     const outcome = unanswered.get(toolUseId) ?? failure("There is no tool of that name.");
-    if (unanswered.delete(toolUseId)) await conversation.record({ toolUseId, ...conversation.fit(outcome) });
+    if (!unanswered.delete(toolUseId)) return;
+    await recorded;
+    recorded = conversation.record({ toolUseId, ...conversation.fit(outcome) });
+    recorded.catch(() => {});
   };
 
   for (let more = true; more; ) {
@@ -74,6 +79,7 @@ export async function runLoop(conversation: Conversation, signal: AbortSignal): 
       more = false;
     } finally {
       conversation.appState = agent.appState.getAll();
+      await recorded;
     }
   }
 }

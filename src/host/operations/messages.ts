@@ -113,11 +113,10 @@ export const messageOperations = {
     async run({ agent_ids, mode, timeout_seconds: seconds }, { host, caller, signal }) {
       await host.agents.ready(caller);
       const agents = agent_ids.map((id) => host.agents.get(id));
-      const done = (): boolean =>
-        agents[mode === "all" ? "every" : "some"](({ record }) => !record.overview().processing);
+      const done = (): boolean => agents[mode === "all" ? "every" : "some"](({ record }) => !record.processing);
       const finished = await waitUntil(host.agents, agent_ids, done, { seconds, signal });
       const results = agents.map((agent) => {
-        if (agent.record.overview().processing || !agent.folder.hasJournal()) return agent.summary();
+        if (agent.record.processing || !agent.folder.hasJournal()) return agent.summary();
         const [last] = agent.record.journal.entries.page({ count: 1, spokenOnly: true });
         markRead(agent, last);
         return { ...agent.summary(), reply: last && endingOf(last), reply_state: last?.state };

@@ -63,8 +63,13 @@ export default async function agents({ report }) {
     report("Memory of an idle agent's container", await memory("idle"), "MiB", { atMost: 5 });
     report("Idle agent, reply stored", await medianTime(() => hasty.ask("idle", "hello"), { before: rest }), "U");
 
-    const listed = async () => (await world.mcp()).client.listTools();
-    report("MCP server start to `tools/list`", await medianTime(listed, { before: settle }), "U", { atMost: 1 });
+    let last;
+    const listed = async () => {
+      last = await world.mcp();
+      await last.client.listTools();
+    };
+    const quitLast = () => Promise.resolve(last?.close()).then(settle);
+    report("MCP server start to `tools/list`", await medianTime(listed, { before: quitLast }), "U", { atMost: 1 });
   } finally {
     await world.close();
   }

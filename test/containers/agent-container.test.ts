@@ -8,8 +8,8 @@ import { Images } from "../../src/containers/images.ts";
 import { scratchEngine } from "../engines/dev-engine.ts";
 import { run } from "../engines/engine-contract.ts";
 
-test("an agent's container name is a valid Pod name, and differs with the owner and the id", () => {
-  fc.assert(
+test("an agent's container name is a valid Pod name, and differs with the owner and the id", async () => {
+  await fc.assert(
     fc.property(fc.string({ size: "large" }), (id) => {
       const name = agentContainerName("a", id);
       expect(name).toMatch(/^[a-z][a-z0-9-]{0,61}[a-z0-9]$/);

@@ -49,9 +49,9 @@ describe("which paths are sensitive", () => {
     expect(isSensitive(path)).toBe(false),
   );
 
-  test("whatever lies under a sensitive path is, however it is spelled", () => {
+  test("whatever lies under a sensitive path is, however it is spelled", async () => {
     const detours = fc.array(fc.constantFrom("./", "/", "a/../", "b/", "é/"), { maxLength: 6 });
-    fc.assert(
+    await fc.assert(
       fc.property(fc.constantFrom("~/.ssh/", "innocent/", "~/code/../.ssh/"), detours, (start, parts) =>
         isSensitive(start + parts.join("")),
       ),

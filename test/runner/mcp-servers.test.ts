@@ -125,7 +125,7 @@ test("odd names and schemas become valid, the same way each time, and calls reac
   expect(schemaOf("both")).toMatchObject({ properties: { a: {}, b: {} }, required: ["a", "b"] });
 });
 
-test("no names or schemas from a third party make a prompt that providers refuse", () => {
+test("no names or schemas from a third party make a prompt that providers refuse", async () => {
   const name = fc.oneof(
     fc.string({ unit: "binary", maxLength: 90, size: "max" }),
     fc.constantFrom("a-b", "a_b", "__proto__"),
@@ -143,7 +143,7 @@ test("no names or schemas from a third party make a prompt that providers refuse
     for (const { inputSchema } of tools)
       for (const one of Object.keys(inputSchema.properties)) expect(one).toMatch(/^[\w.-]{1,64}$/);
   });
-  fc.assert(property, { seed: 1, numRuns: 200 });
+  await fc.assert(property, { seed: 1, numRuns: 200 });
 });
 
 test("servers that are missing, crash or hang are reported, and the others load", async () => {

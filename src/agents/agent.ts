@@ -216,7 +216,8 @@ export class Agent implements Sleeper {
       await ensureCheckout({ id, folder, journal, sandbox }, caller, { signal, onDetail });
       this.guests.open();
     };
-    const waitForEngine = !this.sender || sandbox.id !== null;
+    // An engine that has run this agent before is expected back. One that never did may not be installed.
+    const waitForEngine = !this.sender || sandbox.id !== null || journal.facts.get("report") !== undefined;
     const assignment = { messageId: message.id, caller, model, waitForEngine, signal, onDetail, prepare };
     await this.worker.complete(assignment).finally(() => this.guests.close());
     return true;

@@ -118,7 +118,7 @@ async function wreakHavoc(world, { seed, agents, messages, kills: wanted, restar
 
 async function checkConversations(world, sent) {
   const user = await world.mcp();
-  const counts = { acknowledged: 0, answered: 0, failed: 0, interrupted_calls: 0 };
+  const counts = { acknowledged: 0, answered: 0, failed: 0, interrupted_calls: 0, causes: {} };
   for (const [agent, messages] of sent) {
     await user.finish(agent);
     const entries = await user.entries(agent);
@@ -152,6 +152,10 @@ async function checkConversations(world, sent) {
         else counts.interrupted_calls++;
       }
       if (ids.includes(id)) counts[turn[0].state]++;
+      if (turn[0].state === "failed") {
+        const cause = turn.at(-1).content[0].text.slice(0, 80);
+        counts.causes[cause] = (counts.causes[cause] ?? 0) + 1;
+      }
     }
     counts.acknowledged += ids.length;
   }

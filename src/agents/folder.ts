@@ -1,7 +1,7 @@
-import { existsSync, lstatSync, mkdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { UserError } from "../lib/errors.ts";
-import { readTextIfPresent, writeAtomically } from "../lib/files.ts";
+import { readTextIfPresent, stampOf, writeAtomically } from "../lib/files.ts";
 import { PACKAGE } from "../lib/package.ts";
 import { type Lock, tryLock } from "../lib/sqlite.ts";
 
@@ -30,10 +30,7 @@ export class AgentFolder {
 
   /** Changes whenever the journal does. */
   stamp(): string {
-    const stats = [this.journalFile, `${this.journalFile}-wal`].map((file) =>
-      statSync(file, { throwIfNoEntry: false }),
-    );
-    return stats.map((file) => `${file?.mtimeMs}:${file?.size}`).join();
+    return [this.journalFile, `${this.journalFile}-wal`].map(stampOf).join();
   }
 
   /** Makes whatever is missing, and keeps every other process from running this agent until the lock is released. */

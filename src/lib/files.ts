@@ -29,3 +29,9 @@ export function writeAtomically(path: string, content: string): void {
   writeFileSync(temporary, content, { mode: 0o600, flush: true });
   renameSync(temporary, path);
 }
+
+/** Changes whenever the file is written, made or removed. */
+export function stampOf(path: string): string {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  return `${stats?.mtimeMs}:${stats?.size}`;
+}

@@ -1,5 +1,5 @@
-import { statSync } from "node:fs";
 import { abortable } from "../lib/async.ts";
+import { stampOf } from "../lib/files.ts";
 import type { Caller } from "./caller.ts";
 import { loadCaller } from "./load.ts";
 import { type Env, settingsFile } from "./locations.ts";
@@ -14,8 +14,7 @@ export class Callers {
   /** The same front end gets the same object, until its settings file changes. */
   hear(cwd: string, env: Env): Caller {
     const key = JSON.stringify([cwd, env]);
-    const file = statSync(settingsFile(env), { throwIfNoEntry: false });
-    const stamp = `${file?.mtimeMs}:${file?.size}`;
+    const stamp = stampOf(settingsFile(env));
     const before = this.known.get(key);
     this.known.delete(key);
     const caller = before?.stamp === stamp ? before.caller : loadCaller(cwd, env);

@@ -1,5 +1,5 @@
-import { addAbortListener } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { abortable } from "../../lib/async.ts";
 import { UserError } from "../../lib/errors.ts";
 import type { Caller } from "../../settings/caller.ts";
 import { adviceFor } from "./advice.ts";
@@ -102,16 +102,13 @@ export class RetryingModel implements GatewayModel {
   ): Promise<Outcome<Value>> {
     signal.throwIfAborted();
     const exchange = new Exchange(this.caller.env, stallSeconds, signal);
-    // The signal closes the connection. The race covers what comes before one, such as a credential helper.
-    const aborted = Promise.withResolvers<never>();
-    const listener = addAbortListener(signal, () => aborted.reject(signal.reason));
     try {
-      return { value: await Promise.race([run(exchange), aborted.promise]) };
+      // The signal closes the connection. `abortable` covers what comes before one, such as a credential helper.
+      return { value: await abortable(run(exchange), signal) };
     } catch (error) {
       signal.throwIfAborted();
       return { failure: failureOf(error, exchange, this.caller) };
     } finally {
-      listener[Symbol.dispose]();
       exchange.close();
     }
   }

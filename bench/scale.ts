@@ -8,7 +8,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { bundle } from "../scripts/bundle.js";
-import { HOST_HEAP_FLAG } from "../src/host/connection.ts";
+import { HOST_FLAGS, HOST_VARIABLES } from "../src/host/memory.ts";
 import { packageFile } from "../src/lib/package.ts";
 import { toolUsesOf } from "../src/protocol/blocks.ts";
 import { openChannel } from "../src/protocol/channel.ts";
@@ -34,13 +34,14 @@ async function startHost(folder, socket, model) {
   const outdir = packageFile(".cache/scale");
   await bundle({ input: packageFile("bench/support/scale-host.ts"), dir: outdir });
   const env = {
+    ...HOST_VARIABLES,
     ...model.env(),
     PATH: process.env.PATH,
     HOME: folder,
     CONTAINERIZED_AGENTS_MAX_AWAKE: String(RUNNERS),
     CONTAINERIZED_AGENTS_KUBERNETES_IMAGE: "simulated",
   };
-  const execArgv = [HOST_HEAP_FLAG, "--heap-growing-percent=50"];
+  const execArgv = [...HOST_FLAGS, "--require", packageFile("bin/host-heap.js")];
   const child = fork(join(outdir, "scale-host.js"), [folder, socket], { env, execArgv });
   const exited = once(child, "exit");
   return {

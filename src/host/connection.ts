@@ -8,12 +8,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, UserError } from "../lib/errors.ts";
 import { type Build, currentBuild, packageFile } from "../lib/package.ts";
 import type { Env } from "../settings/locations.ts";
+import { HOST_FLAGS, HOST_VARIABLES } from "./memory.ts";
 import { type Greeting, type HostAddress, proofOf, readAddress } from "./wire.ts";
 
 const START_MS = 45_000;
 const GREETING_MS = 10_000;
-/** Under steady work, V8 would let its space for new objects alone grow past 100 MiB. */
-export const HOST_HEAP_FLAG = "--max-semi-space-size=8";
 
 /** Connections to one host that has proved itself. */
 export class Connection {
@@ -88,9 +87,9 @@ async function startHost(dataDir: string, cwd: string, env: Env): Promise<boolea
     throw new UserError("invalid", `Cannot make the data directory: ${messageOf(cause)}. ${advice}`, { cause });
   }
   const { spawn } = await import("node:child_process");
-  const child = spawn(process.execPath, [HOST_HEAP_FLAG, packageFile("bin/host.js"), realpathSync(dataDir), cwd], {
+  const child = spawn(process.execPath, [...HOST_FLAGS, packageFile("bin/host.js"), realpathSync(dataDir), cwd], {
     cwd: parse(dataDir).root,
-    env,
+    env: { ...HOST_VARIABLES, ...env },
     detached: true,
     windowsHide: true,
     stdio: ["ignore", "ignore", "ignore", "ipc"],

@@ -56,7 +56,7 @@ export class Runner {
     const stop = new AbortController();
     const loop = runLoop(this.conversation, stop.signal).finally(() => {
       this.running = undefined;
-      this.workplace.shells.expectNoMore();
+      return this.workplace.shells.expectNoMore();
     });
     this.running = { stop, ended: loop.catch(() => {}) };
     await loop;

@@ -161,3 +161,11 @@ test("the published everything and filesystem servers work, and their config may
   });
   expect(JSON.stringify(await world.user.agent(AGENT))).toContain("no-such-program is not installed");
 });
+
+test("commands run in /bin/sh where the image has no Bash", async () => {
+  const inPlain = (prompt) => world.user.ask("plain", prompt);
+  await inPlain(asRoot("rm /bin/bash"));
+  await world.user.call("stop_agent", { agent_id: "plain" });
+  const command = `cat <<'END'\n'$1' "\\n"\nEND\necho "$0,$#"; exit 3`;
+  expect(await inPlain(line("shell", { command }))).toBe(`done: '$1' "\\n"\n/bin/sh,0\n[Exit code 3.]`);
+});

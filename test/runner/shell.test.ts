@@ -148,6 +148,22 @@ test("commands still run after the agent clears its temporary folder", async () 
   expect(await rig.shell("echo fine")).toBe("fine\n");
 });
 
+test("a workspace that the agent removed is named, and can be made again from another folder", async () => {
+  const own = ownRig();
+  await own.configure();
+  const missing = `The folder ${own.workspace} does not exist.`;
+  const openFiles = () => readdirSync(`/proc/${own.child.pid}/fd`).length;
+  await own.shell('rmdir "$PWD"');
+  const before = openFiles();
+  for (let tries = 0; tries < 5; tries++) {
+    expect(await own.shell("true")).toBe(missing);
+    expect(await own.text("python_repl", { code: "1" })).toBe(missing);
+  }
+  expect(openFiles()).toBeLessThanOrEqual(before);
+  await own.shell(`mkdir ${own.workspace}`, { cwd: "/" });
+  expect(await own.shell("pwd")).toBe(`${own.workspace}\n`);
+});
+
 test("Python keeps its state through errors and timeouts, and shows the last expression", async () => {
   const python = (code, more = {}) => rig.text("python_repl", { code, ...more });
   rig.write("local_module.py", "value = 20");

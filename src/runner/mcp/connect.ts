@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import type { Readable } from "node:stream";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
@@ -10,6 +9,7 @@ import { tailOf } from "../../lib/tail.ts";
 import type { McpServer } from "../../protocol/calls.ts";
 import { WORKSPACE } from "../../protocol/calls.ts";
 import { RUNNER_VARIABLES } from "../../protocol/kit.ts";
+import { requireFolder } from "../processes/job.ts";
 import { killFamily } from "../processes/tree.ts";
 import type { Workplace } from "../workplace.ts";
 
@@ -53,7 +53,7 @@ export async function connect(
     const expand = (text: string) =>
       relocate(text).replace(RUNNER_VARIABLES, (_whole, name: keyof typeof places) => places[name]);
     const { cwd, env, mark } = workplace.launch("service", server.cwd && expand(server.cwd));
-    if (!existsSync(cwd)) throw new Error(`The folder ${cwd} does not exist`);
+    requireFolder(cwd);
     const ownEnv = Object.fromEntries(Object.entries(server.env).map(([name, value]) => [name, expand(value)]));
     const transport = new StdioClientTransport({
       command: expand(server.command),

@@ -158,7 +158,7 @@ function explain(error: unknown, lastWords: string): string {
   const hint = isAbsolute(path) ? `. If that path is on the user's machine, try "${basename(path)}" alone` : "";
   const reason = hasCode(error, "ENOENT")
     ? `${path} is not installed where the agent runs${hint}`
-    : [error, cause].filter(Boolean).map(messageOf).join(": ");
+    : [error, cause].filter(Boolean).map(messageOf).join(": ").replace(/\.$/, "");
   return lastWords.trim() ? `${reason}. It printed: ${lastWords.trim()}` : `${reason}.`;
 }
 

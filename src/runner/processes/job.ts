@@ -1,4 +1,5 @@
 import { type ChildProcess, type StdioOptions, spawn } from "node:child_process";
+import { once } from "node:events";
 import { statSync } from "node:fs";
 import { constants } from "node:os";
 import { hasCode } from "../../lib/errors.ts";
@@ -15,29 +16,36 @@ export interface Launch {
 /** A running program, with all that it starts. */
 export interface Job {
   /** Also the id of its process group. */
-  pid: number | undefined;
-  /** The program's exit code, as a shell would give it. Rejects if it could not start. */
+  pid: number;
+  /** The program's exit code, as a shell would give it. */
   exited: Promise<number>;
   kill(): void;
 }
 
+/** Node reports a missing working directory as a missing program. */
+export function requireFolder(path: string): void {
+  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) throw new Error(`The folder ${path} does not exist.`);
+}
+
 /** The program gets a session of its own. With no terminal to ask on, a password prompt fails and does not wait. */
-export function startJob(
+export async function startJob(
   command: string[],
   { cwd, env, mark }: Launch,
   stdio: StdioOptions,
-): Job & { child: ChildProcess } {
-  if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) throw new Error(`The folder ${cwd} does not exist.`);
+): Promise<Job & { child: ChildProcess }> {
+  requireFolder(cwd);
   const [program = "", ...args] = command;
   const child = spawn(program, args, { cwd, env: { ...env, [mark]: "1" }, stdio, detached: true });
-  const exited = new Promise<number>((resolve, reject) => {
+  await once(child, "spawn").catch((error) => {
+    throw hasCode(error, "ENOENT") ? new Error(`${program} is not installed.`) : error;
+  });
+  const exited = new Promise<number>((resolve) => {
     child.on("exit", (code, signal) => resolve(code ?? 128 + constants.signals[signal as NodeJS.Signals]));
-    child.on("error", (error) => reject(hasCode(error, "ENOENT") ? new Error(`${program} is not installed.`) : error));
   });
   const kill = (): void => {
     const leader = child.exitCode === null && child.signalCode === null ? child.pid : undefined;
     killFamily({ mark, leader });
     if (leader) sendSignal(-leader, "SIGKILL");
   };
-  return { child, pid: child.pid, exited, kill };
+  return { child, pid: child.pid as number, exited, kill };
 }

@@ -13,6 +13,8 @@ export interface Pipe {
   path: string;
   /** The end to hand to the command. It stays open until `drain`. */
   writeEnd: number;
+  /** Waits for the command to start. If it cannot, the pipe is drained. */
+  attach<Job>(starting: Promise<Job>): Promise<Job>;
   /** Delivers all that was written so far. */
   flush(): void;
   /** Flushes once the command has ended. Returns whether some process that it left can still write. */
@@ -63,7 +65,12 @@ export class Pipes {
       else rmSync(path, { force: true });
       return !ended;
     };
-    return { path, writeEnd, flush: reachesEnd, drain };
+    const attach: Pipe["attach"] = (starting) =>
+      starting.catch((error) => {
+        drain();
+        throw error;
+      });
+    return { path, writeEnd, attach, flush: reachesEnd, drain };
   }
 
   close(): void {

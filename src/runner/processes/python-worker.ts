@@ -43,7 +43,7 @@ export class PythonWorker {
     const { job, pipe, requests, receive } = this.running;
     let killTimer: NodeJS.Timeout | undefined;
     const stop = (): void => {
-      sendSignal(-(job.pid as number), "SIGINT");
+      sendSignal(-job.pid, "SIGINT");
       killTimer ??= setTimeout(job.kill, INTERRUPT_MS[signal.aborted ? "cancel" : "timeout"]);
     };
     sendLine(requests, request);
@@ -70,8 +70,8 @@ export class PythonWorker {
   private async start(): Promise<Running> {
     const command = ["python3", "-B", "-X", "utf8", runnerFile(`python/${this.script}`)];
     const pipe = this.workplace.pipes.open((chunk) => this.capture.write(chunk));
-    const job = startJob(command, this.workplace.launch(this.kind), ["ignore", pipe.writeEnd, pipe.writeEnd, "pipe"]);
-    if (!job.pid) await job.exited.finally(pipe.drain);
+    const launch = this.workplace.launch(this.kind);
+    const job = await pipe.attach(startJob(command, launch, ["ignore", pipe.writeEnd, pipe.writeEnd, "pipe"]));
     const requests = job.child.stdio[3] as Duplex;
     // A child that Python forked may hold the stream open after Python itself has died.
     void job.exited.then(() => requests.destroy());

@@ -19,18 +19,18 @@ void receive<RootOrder>().then((order) => (order ? supervise(order) : process.ex
 
 async function supervise(order: RootOrder): Promise<void> {
   const output = openSync(order.output, constants.O_WRONLY);
-  const job = startShell(order, output);
+  const job = await startShell(order, output);
   job.run(order.command);
   closeSync(output);
   process.on("exit", job.kill);
   void receive().then(() => process.exit());
-  if (job.pid) sendLine(socket, { pid: job.pid });
+  sendLine(socket, { pid: job.pid });
   sendLine(socket, { exitCode: await job.exited });
 
   // What the command left running is other processes' children by now, so nothing signals its end.
   // A process shows no mark while it changes program, so its group is checked too, and this way out kills nothing.
   const endIfAlone = (): void => {
-    if (sendSignal(-(job.pid as number), 0) || membersOf({ mark: order.mark }).length > 0) return;
+    if (sendSignal(-job.pid, 0) || membersOf({ mark: order.mark }).length > 0) return;
     process.off("exit", job.kill);
     socket.end();
   };

@@ -32,14 +32,19 @@ export interface Shell extends Job {
   dismiss(): void;
 }
 
-export function startShell(launch: Launch, output: number): Shell {
-  const { child, ...job } = startJob([SHELL, "-c", SCRIPT, SHELL, "\n"], launch, ["ignore", output, output, "pipe"]);
+export async function startShell(launch: Launch, output: number): Promise<Shell> {
+  const { child, ...job } = await startJob([SHELL, "-c", SCRIPT, SHELL, "\n"], launch, [
+    "ignore",
+    output,
+    output,
+    "pipe",
+  ]);
   const input = child.stdio[3] as Writable;
   // If the shell has ended, its exit code says so.
   input.on("error", () => {});
   return {
     ...job,
-    isWaiting: () => child.pid !== undefined && child.exitCode === null && child.signalCode === null,
+    isWaiting: () => child.exitCode === null && child.signalCode === null,
     run: (command) => void input.end(asLine(command)),
     dismiss: () => void input.destroy(),
   };

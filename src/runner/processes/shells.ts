@@ -23,16 +23,17 @@ interface Command {
   output: Output;
 }
 
+type Waiting = Command & { job: Shell };
+
 /** Runs the agent's commands, each in a new shell. */
 export class Shells {
-  private spare?: Command & { job: Shell };
+  private spare?: Promise<Waiting | undefined>;
   private soon?: NodeJS.Immediate;
 
   constructor(private readonly workplace: Workplace) {}
 
   async run({ command, cwd, log }: Order): Promise<Command> {
-    const { job, output } = (cwd === undefined && this.takeSpare()) || this.start(cwd);
-    if (!job.pid) await job.exited.finally(output.pipe.drain);
+    const { job, output } = (cwd === undefined && (await this.takeSpare())) || (await this.start(cwd));
     output.log = log;
     job.run(command);
     return { job, output };
@@ -40,57 +41,51 @@ export class Shells {
 
   async runAsRoot({ command, cwd, log }: Order, signal: AbortSignal): Promise<Command> {
     const { workplace } = this;
-    const output = this.openOutput(log);
-    try {
-      const order = { ...workplace.launch("command", cwd), command, output: output.pipe.path };
-      return { job: await workplace.rootJobs.start(order, signal), output };
-    } catch (error) {
-      output.pipe.drain();
-      throw error;
-    }
+    const output = this.openOutput();
+    output.log = log;
+    const order = { ...workplace.launch("command", cwd), command, output: output.pipe.path };
+    return { job: await output.pipe.attach(workplace.rootJobs.start(order, signal)), output };
   }
 
   /** Starts a spare shell, once the last result is on its way to the host. */
   expectMore(): void {
     clearImmediate(this.soon);
     this.soon = setImmediate(() => {
-      this.spare ??= this.start();
       // If it cannot start, the next command tries again and tells why.
-      this.spare.job.exited.catch(() => {});
+      this.spare ??= this.start().catch(() => undefined);
     });
   }
 
-  expectNoMore(): void {
+  async expectNoMore(): Promise<void> {
     clearImmediate(this.soon);
-    this.spare?.job.dismiss();
-    this.spare?.output.pipe.drain();
-    this.spare = undefined;
+    dismiss(await this.takeSpare());
   }
 
-  private takeSpare(): typeof this.spare {
-    if (!this.spare?.job.isWaiting()) this.expectNoMore();
-    const { spare } = this;
+  private async takeSpare(): Promise<Waiting | undefined> {
+    const starting = this.spare;
     this.spare = undefined;
-    return spare;
+    const spare = await starting;
+    if (spare?.job.isWaiting()) return spare;
+    dismiss(spare);
   }
 
-  private start(cwd?: string): Command & { job: Shell } {
+  private async start(cwd?: string): Promise<Waiting> {
     const output = this.openOutput();
-    try {
-      return { job: startShell(this.workplace.launch("command", cwd), output.pipe.writeEnd), output };
-    } catch (error) {
-      output.pipe.drain();
-      throw error;
-    }
+    const { pipe } = output;
+    return { job: await pipe.attach(startShell(this.workplace.launch("command", cwd), pipe.writeEnd)), output };
   }
 
-  private openOutput(log?: Log): Output {
+  private openOutput(): Output {
     const { pipes, scratch } = this.workplace;
     const output: Output = {
       capture: new Capture(scratch),
-      log,
       pipe: pipes.open((chunk) => (output.log ?? output.capture).write(chunk)),
     };
     return output;
   }
+}
+
+function dismiss(spare: Waiting | undefined): void {
+  spare?.job.dismiss();
+  spare?.output.pipe.drain();
 }

@@ -135,6 +135,12 @@ test("the token comes from the flag, the environment or gh", async () => {
   expect(await pull(["--run-id", "3", "--token", github.token], { GITHUB_TOKEN: "wrong" })).toMatchObject({ code: 0 });
 });
 
+test("pull names a wrong flag before it asks about replacing anything", async () => {
+  world.write("occupied/workspace/notes.txt", "mine");
+  const { stderr } = await world.cli(["pull", "--repo", "widgets", "--run-id", "1", "--data-dir", "occupied"]);
+  expect(stderr).toContain("Write --repo as OWNER/REPO.");
+});
+
 test.each([
   [["--run-id", "2"], "several artifacts"],
   [["--run-id", "4"], "not expired"],

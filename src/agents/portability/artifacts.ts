@@ -37,17 +37,19 @@ export interface ArtifactChoice {
   token?: string;
 }
 
-/** Gives the name and id of what it saved in `file`. */
+export function checkChoice({ repo, runId = "", artifact }: ArtifactChoice): void {
+  if (!/^[\w-][\w.-]*\/(?!\.\.?$)[\w.-]+$/.test(repo)) throw new UserError("invalid", "Write --repo as OWNER/REPO.");
+  if (!runId && !artifact) throw new UserError("invalid", "Give --run-id, --artifact, or both.");
+  if (!/^\d*$/.test(runId)) throw new UserError("invalid", "--run-id is the number in the run's URL.");
+}
+
+/** Takes a choice that `checkChoice` has passed, and gives the name and id of what it saved in `file`. */
 export async function pullArtifact(
   choice: ArtifactChoice,
   file: string,
   caller: Caller,
   waiting: Waiting,
 ): Promise<{ artifact: string; artifact_id: number }> {
-  if (!/^[\w-][\w.-]*\/(?!\.\.?$)[\w.-]+$/.test(choice.repo))
-    throw new UserError("invalid", "Write --repo as OWNER/REPO.");
-  if (!choice.runId && !choice.artifact) throw new UserError("invalid", "Give --run-id, --artifact, or both.");
-  if (!/^\d*$/.test(choice.runId ?? "")) throw new UserError("invalid", "--run-id is the number in the run's URL.");
   const signedIn = { ...caller, settings: { ...caller.settings, github_token: await findToken(choice, caller) } };
   const artifact = await findArtifact(choice, signedIn, waiting.signal).catch((error) => {
     throw messageOf(error) === TOKEN_REJECTED

@@ -46,7 +46,8 @@ export async function restoreFolder(options: FolderOptions & { snapshot: string 
 }
 
 export async function pullFolder(options: FolderOptions & ArtifactChoice): Promise<Restored> {
-  const { pullArtifact } = await import("../../agents/portability/artifacts.ts");
+  const { checkChoice, pullArtifact } = await import("../../agents/portability/artifacts.ts");
+  checkChoice(options);
   const data_dir = await freeFolder(options);
   const waiting = interruptible();
   const scratch = mkdtempSync(join(tmpdir(), "csa-pull-"));

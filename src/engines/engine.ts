@@ -18,6 +18,8 @@ export interface Engine {
   /** Whether folders of this machine can be mounted. If not, files travel by `copyIn` and `copyOut`. */
   readonly sharesFiles: boolean;
 
+  /** Rejects if a container could not be made now. It makes nothing. */
+  check(settings: Settings): Promise<void>;
   /** Refuses a name that exists, with the code `conflict`. */
   create(spec: ContainerSpec): Promise<Container>;
   /** Stops a container and gives it another spec, keeping its workspace. Not every engine can. */

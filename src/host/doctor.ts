@@ -14,7 +14,7 @@ type Finding = Omit<Check, "name">;
 export async function examine(build: boolean, call: Call): Promise<Check[]> {
   const engine = call.host.engines.for(call.caller);
   const checks = {
-    engine: engine.then(checkEngine),
+    engine: engine.then((found) => checkEngine(found, call.caller)),
     image: engine.then(
       (found) => checkImage(found, build, call),
       (): Finding => ({ passed: false, detail: "It cannot be checked without an engine." }),
@@ -27,9 +27,8 @@ export async function examine(build: boolean, call: Call): Promise<Check[]> {
   );
 }
 
-async function checkEngine(engine: Engine): Promise<Finding> {
-  // The engine may have been found long ago.
-  await engine.list();
+async function checkEngine(engine: Engine, { settings }: Caller): Promise<Finding> {
+  await engine.check(settings);
   return { passed: true, detail: `${engine.kind} answers at ${engine.endpoint}.` };
 }
 

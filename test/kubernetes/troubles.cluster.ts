@@ -38,3 +38,12 @@ test("a failed pull is shown, then fails the message, and a better image mends i
     "echo: again",
   );
 });
+
+test("doctor passes with the host's own rights and makes nothing, and names a namespace that is missing", async () => {
+  const world = await ownWorld();
+  expect(await world.cli(["doctor"])).toMatchObject({ code: 0 });
+  expect(await kubectl(["get", "pvc", "csa-doctor", "--ignore-not-found"])).toBe("");
+
+  const env = { ...world.env, KUBECONFIG: process.env.KUBECONFIG, CONTAINERIZED_AGENTS_KUBERNETES_NAMESPACE: "absent" };
+  expect((await world.cli(["doctor"], { env })).stdout).toMatch(/FAIL +engine: The cluster has no namespace absent/);
+});

@@ -54,6 +54,10 @@ export class DockerEngine implements Engine {
     this.networks = new Networks(api, owner);
   }
 
+  async check(): Promise<void> {
+    await this.list();
+  }
+
   async create(spec: DockerSpec): Promise<Container> {
     const { name, image } = spec;
     const labels = { ...spec.labels, [OWNER_LABEL]: this.owner };

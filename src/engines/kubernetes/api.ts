@@ -55,8 +55,8 @@ export class Api {
     return this.call(`list ${kind}`, "GET", this.url(kind, [], selector));
   }
 
-  create<K extends Kind>(kind: K, object: Objects[K]): Promise<Objects[K]> {
-    return this.call(`create ${kind}/${object.metadata?.name}`, "POST", this.url(kind), object);
+  create<K extends Kind>(kind: K, object: Objects[K], query: { dryRun?: "All" } = {}): Promise<Objects[K]> {
+    return this.call(`create ${kind}/${object.metadata?.name}`, "POST", this.url(kind, [], query), object);
   }
 
   patch<K extends Kind>(kind: K, name: string, changes: Objects[K]): Promise<Objects[K]> {

@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import type { Readable } from "node:stream";
 import type { V1PersistentVolumeClaim, V1Pod } from "@kubernetes/client-node";
 import { hasCode, UserError } from "../../lib/errors.ts";
+import type { Settings } from "../../settings/schema.ts";
 import {
   type Container,
   type ContainerProcess,
@@ -17,7 +18,15 @@ import type { Api, Objects, Selector } from "./api.ts";
 import { followEvents } from "./events.ts";
 import { startProcess } from "./exec.ts";
 import { IN_CLUSTER } from "./kubeconfig-source.ts";
-import { CONTAINER, claimManifest, PREPARED_ANNOTATION, podManifest, specAnnotation, specOf } from "./manifests.ts";
+import {
+  CONTAINER,
+  claimManifest,
+  claimSpec,
+  PREPARED_ANNOTATION,
+  podManifest,
+  specAnnotation,
+  specOf,
+} from "./manifests.ts";
 import { ranOutOfMemory } from "./memory.ts";
 import { exitReason, hasEnded, hasNoProcess, isRunning } from "./pod-state.ts";
 import { createPod, deleteAndWait, type Starting, untilRunning } from "./pods.ts";
@@ -43,21 +52,20 @@ export class KubernetesEngine implements Engine {
     this.api.config = newer.api.config;
   }
 
+  /** A list would not do: that of a missing namespace is merely empty. */
+  async check({ kubernetes }: Settings): Promise<void> {
+    await this.createClaim({ metadata: { name: "csa-doctor" }, spec: claimSpec(kubernetes) }, { dryRun: "All" });
+  }
+
   async create(spec: ContainerSpec): Promise<Container> {
-    const claim = await this.api
-      .create("persistentvolumeclaims", claimManifest(spec, this.mark))
-      .catch(async (error) => {
-        if (hasCode(error, "not_found")) {
-          const advice = "Apply deploy/kubernetes/agents.yaml, or set CONTAINERIZED_AGENTS_KUBERNETES_NAMESPACE.";
-          throw new UserError("invalid", `The cluster has no namespace ${this.api.namespace}. ${advice}`);
-        }
-        if (!hasCode(error, "conflict") || !/already exists/.test(error.message) || (await this.inspect(spec.name)))
-          throw error;
-        throw new UserError(
-          "conflict",
-          `Another host has a claim named ${spec.name}. Use another agent id or namespace.`,
-        );
-      });
+    const claim = await this.createClaim(claimManifest(spec, this.mark)).catch(async (error) => {
+      if (!hasCode(error, "conflict") || !/already exists/.test(error.message) || (await this.inspect(spec.name)))
+        throw error;
+      throw new UserError(
+        "conflict",
+        `Another host has a claim named ${spec.name}. Use another agent id or namespace.`,
+      );
+    });
     return containerOf(claim);
   }
 
@@ -155,6 +163,14 @@ export class KubernetesEngine implements Engine {
 
   watch(listener: (event: EngineEvent) => void, signal: AbortSignal): void {
     followEvents(this.api, this.selector, listener, signal);
+  }
+
+  private createClaim(claim: V1PersistentVolumeClaim, query?: { dryRun: "All" }): Promise<V1PersistentVolumeClaim> {
+    return this.api.create("persistentvolumeclaims", claim, query).catch((error) => {
+      if (!hasCode(error, "not_found")) throw error;
+      const advice = "Apply deploy/kubernetes/agents.yaml, or set CONTAINERIZED_AGENTS_KUBERNETES_NAMESPACE.";
+      throw new UserError("invalid", `The cluster has no namespace ${this.api.namespace}. ${advice}`);
+    });
   }
 
   private async own<K extends "pods" | "persistentvolumeclaims">(

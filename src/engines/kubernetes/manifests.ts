@@ -1,4 +1,5 @@
 // The objects that stand for a container: a claim, which lasts, and a Pod while it runs.
+
 import type { V1Container, V1NetworkPolicy, V1PersistentVolumeClaim, V1Pod } from "@kubernetes/client-node";
 import { UserError } from "../../lib/errors.ts";
 import { type Settings, settingsSchema } from "../../settings/schema.ts";
@@ -13,11 +14,14 @@ export const PREPARED_ANNOTATION = "csa.prepared";
 const DEFAULT_USER = "1000:1000";
 
 export function claimManifest(spec: ContainerSpec, mark: string): V1PersistentVolumeClaim {
-  const { storage, storage_class } = clusterSettings(spec);
   return {
     metadata: { name: spec.name, labels: { [OWNER_LABEL]: mark }, annotations: specAnnotation(spec) },
-    spec: { accessModes: ["ReadWriteOnce"], storageClassName: storage_class, resources: { requests: { storage } } },
+    spec: claimSpec(clusterSettings(spec)),
   };
+}
+
+export function claimSpec({ storage, storage_class }: Settings["kubernetes"]): V1PersistentVolumeClaim["spec"] {
+  return { accessModes: ["ReadWriteOnce"], storageClassName: storage_class, resources: { requests: { storage } } };
 }
 
 export function specAnnotation(spec: ContainerSpec): Record<string, string> {

@@ -33,6 +33,12 @@ export class AgentFolder {
     return [this.journalFile, `${this.journalFile}-wal`].map(stampOf).join();
   }
 
+  /** Makes the workspace if the user removed it. The number changes when another folder takes its place. */
+  ensureWorkspace(): bigint {
+    mkdirSync(refuseLink(this.workspace), { recursive: true });
+    return lstatSync(this.workspace, { bigint: true }).ino;
+  }
+
   /** Makes whatever is missing, and keeps every other process from running this agent until the lock is released. */
   claim(): Lock {
     const runnerDir = join(this.agentDir, "runner");

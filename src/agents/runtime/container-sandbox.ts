@@ -38,6 +38,7 @@ export class ContainerSandbox implements Sandbox {
   status: ContainerStatus = "not_found";
   private engine?: Engine;
   private shape?: string;
+  private mountedWorkspace?: bigint;
   private ranOutOfMemory = false;
   private readonly volume: Volume;
   private copiedKit?: string;
@@ -74,7 +75,7 @@ export class ContainerSandbox implements Sandbox {
   /** If so, it also brings the container's copy of the kit up to date, as a mount would be. */
   async suits(placement: Placement): Promise<boolean> {
     const engine = await this.services.engineFor(placement.caller);
-    if (this.shape !== shapeOf(placement) || this.engine !== engine) return false;
+    if (this.shape !== shapeOf(placement) || this.engine !== engine || this.lostWorkspace()) return false;
     if (!engine.sharesFiles && this.copiedKit !== placement.kitRevision) await this.copyKit(placement);
     return true;
   }
@@ -89,7 +90,7 @@ export class ContainerSandbox implements Sandbox {
   ensureRunning(placement: Placement, waiting: Waiting): Promise<void> {
     return this.inTurn(waiting, async () => {
       const container = await this.refresh();
-      if (container?.running) await this.volume.seed(this.started, container.id);
+      if (container?.running && !this.lostWorkspace()) await this.volume.seed(this.started, container.id);
       else await this.start(placement, waiting);
     });
   }
@@ -170,6 +171,11 @@ export class ContainerSandbox implements Sandbox {
     return new RemoteFiles(this.started, this.name);
   }
 
+  /** A mount keeps to the folder that it began with, even once the user has moved or removed that. */
+  private lostWorkspace(): boolean {
+    return this.mountedWorkspace !== undefined && this.mountedWorkspace !== this.folder.ensureWorkspace();
+  }
+
   /** The signal ends the wait for an earlier start. A start that has begun is seen out, so that a stop comes after it. */
   private async inTurn<Result>({ signal }: Waiting, task: () => Promise<Result>): Promise<Result> {
     await abortable(
@@ -184,8 +190,9 @@ export class ContainerSandbox implements Sandbox {
     const { caller, profile } = placement;
     const [engine, runner] = await Promise.all([this.services.engineFor(caller), this.services.runnerFiles()]);
     await this.volume.checkEngine(engine);
-    if (this.engine !== engine && this.status === "running") await this.stop(caller);
+    if (this.status === "running" && (this.engine !== engine || this.lostWorkspace())) await this.stop(caller);
     this.engine = engine;
+    this.mountedWorkspace = engine.sharesFiles ? this.folder.ensureWorkspace() : undefined;
     this.ranOutOfMemory = false;
     const { id, node } = await startAgentContainer({
       engine,

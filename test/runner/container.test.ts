@@ -51,7 +51,7 @@ test("as_root runs as root, with the proxy's variables, its output and its exit 
   expect(await ask(asRoot("id -u; pwd; echo $https_proxy > /dev/stderr; exit 3"))).toMatch(
     /^0\n\/data\/workspace\nhttp:\/\/127.0.0.1:\d+\n\[Exit code 3.\]$/,
   );
-  expect(await ask(asRoot("true", { cwd: "/missing" }))).toMatch(/The folder \/missing does not exist/);
+  expect(await ask(asRoot("true", { cwd: "/missing" }))).toMatch(/There is no folder \/missing/);
 });
 
 test("root's global npm packages stay out of the agent's home, where they would block its own", async () => {
@@ -168,4 +168,12 @@ test("commands run in /bin/sh where the image has no Bash", async () => {
   await world.user.call("stop_agent", { agent_id: "plain" });
   const command = `cat <<'END'\n'$1' "\\n"\nEND\necho "$0,$#"; exit 3`;
   expect(await inPlain(line("shell", { command }))).toBe(`done: '$1' "\\n"\n/bin/sh,0\n[Exit code 3.]`);
+});
+
+test("at the limit on processes, a command that cannot start says so, and a stop makes room", async () => {
+  const fill = "import threading, time\nwhile True: threading.Thread(target=time.sleep, args=[600]).start()";
+  await world.user.ask("crowded", line("python_repl", { code: fill }));
+  expect(await world.user.ask("crowded", "$ true")).toMatch(/limit on processes and threads/);
+  await world.user.call("stop_agent", { agent_id: "crowded" });
+  expect(await world.user.ask("crowded", "$ echo room")).toBe("done: room\n");
 });

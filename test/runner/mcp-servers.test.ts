@@ -205,18 +205,24 @@ test("a server lasts while its entry is unchanged, and comes back after a crash"
   await expect.poll(() => isAlive(second)).toBe(false);
 });
 
-test("a server that names a program or a folder of the user's machine is told which, and the fix", async () => {
+test("a server with a wrong program, script or folder is told which, and the fix", async () => {
   const server = { transport: "stdio", args: [], env: {} };
   const { mcpServers } = await ownRig().configure({
     mcpServers: {
       folder: { ...server, command: "sh", cwd: "/Users/me/project" },
       program: { ...server, command: "/opt/homebrew/bin/npx" },
+      line: { ...server, command: "node server.js" },
+      data: { ...server, command: "/etc/passwd" },
+      script: { ...server, command: process.execPath, args: ["missing.js"] },
     },
   });
-  expect(mcpServers.map(({ error }) => error)).toEqual([
-    "The folder /Users/me/project does not exist.",
-    expect.stringMatching(/npx is not installed.*try "npx"/),
-  ]);
+  expect(Object.fromEntries(mcpServers.map(({ name, error }) => [name, error]))).toEqual({
+    folder: "There is no folder /Users/me/project.",
+    program: expect.stringMatching(/npx is not installed.*try "npx"/),
+    line: expect.stringContaining('its arguments go in "args"'),
+    data: "/etc/passwd is not executable.",
+    script: expect.stringMatching(/Cannot find module .*missing\.js/),
+  });
 });
 
 // Killing `npx` as it installs leaves its cache broken for good.

@@ -17,8 +17,8 @@ test("a command gives its output in order, and a failure gives its exit code", a
     text: `${rig.workspace}\ntwo\nthree\nthree\n[Exit code 3.]`,
   });
   expect(await rig.shell("kill -9 $$")).toBe("[Exit code 137.]");
-  expect(await rig.shell("pwd", { cwd: "missing" })).toBe(`The folder ${rig.workspace}/missing does not exist.`);
-  expect(await rig.shell("pwd", { cwd: "/dev/null" })).toBe("The folder /dev/null does not exist.");
+  expect(await rig.shell("pwd", { cwd: "missing" })).toBe(`There is no folder ${rig.workspace}/missing.`);
+  expect(await rig.shell("pwd", { cwd: "/dev/null" })).toBe("There is no folder /dev/null.");
   expect(await rig.shell("id", { as_root: true })).toMatch(/as_root is not one of/);
 });
 
@@ -151,7 +151,7 @@ test("commands still run after the agent clears its temporary folder", async () 
 test("a workspace that the agent removed is named, and can be made again from another folder", async () => {
   const own = ownRig();
   await own.configure();
-  const missing = `The folder ${own.workspace} does not exist.`;
+  const missing = `There is no folder ${own.workspace}.`;
   const openFiles = () => readdirSync(`/proc/${own.child.pid}/fd`).length;
   await own.shell('rmdir "$PWD"');
   const before = openFiles();
@@ -197,5 +197,5 @@ test("a root command whose helper cannot reach the runner fails with the cause",
   own.host.execAsRoot = async ({ command: [node, helper] }) => ({
     stderr: spawnSync(node, [helper, "/missing.socket"], { encoding: "utf8" }).stderr,
   });
-  expect(await own.shell("true", { as_root: true })).toMatch(/could not run as root: .*ENOENT.*missing.socket/);
+  expect(await own.shell("true", { as_root: true })).toMatch(/did not start.*ENOENT.*missing.socket/);
 });

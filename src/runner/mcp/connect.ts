@@ -63,7 +63,13 @@ export async function connect(
       stderr: "pipe",
       maxBufferSize: MAX_MESSAGE_BYTES,
     });
-    return handshake(transport, tailOf(transport.stderr as Readable, 500), () => killFamily({ mark }));
+    const printed = tailOf(transport.stderr as Readable, 8000);
+    // Node.js and Java give the cause first, and their stack would push it out.
+    const lastWords = (): string =>
+      printed()
+        .replace(/^[ \t]+at .*\n/gm, "")
+        .slice(-500);
+    return handshake(transport, lastWords, () => killFamily({ mark }));
   }
 
   const url = new URL(server.url);

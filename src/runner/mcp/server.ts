@@ -11,6 +11,7 @@ import { abortable } from "../../lib/async.ts";
 import { hasCode, messageOf } from "../../lib/errors.ts";
 import type { KitServer } from "../../protocol/kit.ts";
 import { onAbort } from "../abort.ts";
+import { whyNotStarted } from "../processes/job.ts";
 import { Attempts } from "../tools/attempts.ts";
 import { uncheckedImage } from "../tools/images.ts";
 import type { ToolSource } from "../tools/third-party.ts";
@@ -155,11 +156,15 @@ export class ServerLink implements ToolSource {
 
 function explain(error: unknown, lastWords: string): string {
   const { cause, path = "" } = error as NodeJS.ErrnoException;
-  const hint = isAbsolute(path) ? `. If that path is on the user's machine, try "${basename(path)}" alone` : "";
   const reason = hasCode(error, "ENOENT")
-    ? `${path} is not installed where the agent runs${hint}`
-    : [error, cause].filter(Boolean).map(messageOf).join(": ").replace(/\.$/, "");
+    ? `${path} is not installed where the agent runs${adviceFor(path)}`
+    : [whyNotStarted(error), cause].filter(Boolean).map(messageOf).join(": ").replace(/\.$/, "");
   return lastWords.trim() ? `${reason}. It printed: ${lastWords.trim()}` : `${reason}.`;
+}
+
+function adviceFor(command: string): string {
+  if (isAbsolute(command)) return `. If that path is on the user's machine, try "${basename(command)}" alone`;
+  return command.includes(" ") ? '. "command" is the program alone, and its arguments go in "args"' : "";
 }
 
 function outcomeOfMcp({ content, structuredContent, isError }: CallToolResult): Outcome {

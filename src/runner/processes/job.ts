@@ -24,7 +24,20 @@ export interface Job {
 
 /** Node reports a missing working directory as a missing program. */
 export function requireFolder(path: string): void {
-  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) throw new Error(`The folder ${path} does not exist.`);
+  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) throw new Error(`There is no folder ${path}.`);
+}
+
+/** Puts the failure to start a program in words that a model can act on. Other errors pass as they are. */
+export function whyNotStarted(error: unknown): unknown {
+  const { syscall, path } = error as NodeJS.ErrnoException;
+  if (!syscall?.startsWith("spawn")) return error;
+  if (hasCode(error, "ENOENT")) return new Error(`${path} is not installed.`);
+  if (hasCode(error, "EACCES")) return new Error(`${path} is not executable.`);
+  if (!hasCode(error, "EAGAIN")) return error;
+  return new Error(
+    "Nothing can start, because the limit on processes and threads is reached. Wait for some to end. " +
+      "The user can end them all by stopping this agent, or raise `security.pids_limit`.",
+  );
 }
 
 /** The program gets a session of its own. With no terminal to ask on, a password prompt fails and does not wait. */
@@ -36,9 +49,7 @@ export async function startJob(
   requireFolder(cwd);
   const [program = "", ...args] = command;
   const child = spawn(program, args, { cwd, env: { ...env, [mark]: "1" }, stdio, detached: true });
-  await once(child, "spawn").catch((error) => {
-    throw hasCode(error, "ENOENT") ? new Error(`${program} is not installed.`) : error;
-  });
+  await once(child, "spawn").catch((error) => Promise.reject(whyNotStarted(error)));
   const exited = new Promise<number>((resolve) => {
     child.on("exit", (code, signal) => resolve(code ?? 128 + constants.signals[signal as NodeJS.Signals]));
   });

@@ -1,10 +1,11 @@
 // A real pipe for a command's output. Node's own are sockets, on which `> /dev/stderr` fails, and they cannot say
 // whether all that a shell wrote has been read while a server that it left behind holds them open.
-import { execFileSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { closeSync, constants, existsSync, openSync, readSync, rmSync } from "node:fs";
 import { Socket } from "node:net";
 import { hasCode } from "../../lib/errors.ts";
 import type { Scratch } from "../scratch.ts";
+import { whyNotStarted } from "./job.ts";
 
 /** Linux lets a program grow a pipe to 1 MiB, which is this many reads. */
 const READS_TO_EMPTY = 16;
@@ -79,7 +80,8 @@ export class Pipes {
 
   private make(): string {
     const path = this.scratch.path("pipe");
-    execFileSync("mkfifo", [path], { stdio: "pipe" });
+    const { error, status, stderr } = spawnSync("mkfifo", [path]);
+    if (status !== 0) throw whyNotStarted(error ?? new Error(String(stderr)));
     return path;
   }
 }

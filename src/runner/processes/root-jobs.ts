@@ -39,7 +39,7 @@ export class RootJobs {
       cwd: "/",
     });
     const failed = helper.then(({ stderr }) => {
-      throw new Error(`The command could not run as root: ${/^\w*Error.*/m.exec(stderr)?.[0] ?? stderr}`);
+      throw new Error(`The command did not start. ${/^\w*Error: (.*)/m.exec(stderr)?.[1] ?? stderr}`);
     });
     const connected = abortable(Promise.race([once(server, "connection"), failed]), signal);
     const [socket] = (await connected.finally(() => server.close())) as [Socket];

@@ -1,4 +1,5 @@
-import type { AgentEvent, Entry } from "../agents/schemas.ts";
+import type { Entry } from "../agents/schemas.ts";
+import type { ClientEvent } from "../host/client.ts";
 import { clip } from "../lib/clip.ts";
 import { resultText, textOf } from "../protocol/blocks.ts";
 import type { Block, ToolUse } from "../protocol/conversation.ts";
@@ -19,14 +20,36 @@ export class LiveTranscript {
   ended = false;
   private streamed = "";
   private lastSeq = 0;
+  /** Whether a break has lost events. Nothing is streamed then, until the next entry shows how far to catch up. */
+  private behind = false;
   private readonly said = new Set<string>();
 
-  constructor(private readonly messageId: string) {}
+  /** `read` gives the stored entries after a `seq`, or with none the latest. */
+  constructor(
+    private readonly messageId: string,
+    private readonly read: (after: number | undefined) => Promise<Entry[]>,
+  ) {}
 
-  hear(event: AgentEvent): void {
+  async follow(events: AsyncIterable<ClientEvent[]>): Promise<void> {
+    for await (const [event] of events) {
+      await this.hear(event as ClientEvent);
+      if (this.ended) return;
+    }
+  }
+
+  async catchUp(before = Number.POSITIVE_INFINITY): Promise<void> {
+    for (const entry of await this.read(this.lastSeq || undefined)) if (entry.seq < before) this.entry(entry);
+    this.behind = false;
+  }
+
+  private async hear(event: ClientEvent): Promise<void> {
+    if (event.type === "connected") this.behind = true;
     if (event.type === "agent") this.report([event.agent.detail, ...(event.agent.problems ?? [])]);
-    if (event.type === "entry") this.entry(event.entry);
-    if (!("message_id" in event) || event.message_id !== this.messageId) return;
+    if (event.type === "entry") {
+      if (this.behind) await this.catchUp(event.entry.seq);
+      this.entry(event.entry);
+    }
+    if (!("message_id" in event) || event.message_id !== this.messageId || this.behind) return;
     if (event.type === "text") {
       this.streamed += event.delta;
       process.stdout.write(plain(event.delta));
@@ -36,7 +59,7 @@ export class LiveTranscript {
     }
   }
 
-  entry({ seq, kind, message_id, content }: Entry): void {
+  private entry({ seq, kind, message_id, content }: Entry): void {
     if (message_id !== this.messageId || seq <= this.lastSeq) return;
     this.lastSeq = seq;
     this.ended = kind === "reply" || kind === "notice" || kind === "withdrawn";

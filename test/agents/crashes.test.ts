@@ -1,6 +1,9 @@
+import { spawn } from "node:child_process";
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { text } from "node:stream/consumers";
+import { expect, onTestFinished, test } from "vitest";
+import { packageFile } from "../../src/lib/package.ts";
 import { evict, kubectl } from "../kubernetes/cluster.ts";
 import { ownWorld } from "../support/use-world.ts";
 import { ON_CLUSTER } from "../support/world.ts";
@@ -55,6 +58,27 @@ test.each([
   expect(texts.slice(2)).toEqual(["second", "echo: second", "third", "echo: third"]);
   expect(JSON.stringify((await user.entries("worker"))[2])).toMatch(/interrupted and may have partly run/);
   expect(await world.readWorkspace("worker", "runs")).toBe("ran\n");
+});
+
+test("send --follow shows what was stored while its host was being replaced", async () => {
+  const world = await ownWorld();
+  await world.cli(["send", "worker", "$ echo earlier", "--wait"]);
+  // Frozen, it can neither restart the host nor listen to the one that the watchdog starts.
+  const follower = spawn(process.execPath, [packageFile("bin/cli.js"), "send", "worker", "-", "-f"], {
+    env: world.env,
+  });
+  onTestFinished(() => follower.kill("SIGKILL"));
+  const printed = text(follower.stdout);
+  follower.stdin.end(`${LONG_CALL}\n$ touch resumed; until [ -e go ]; do sleep 0.05; done; echo two`);
+  await untilTheCallRuns(world, "worker");
+  follower.kill("SIGSTOP");
+  await world.killHost();
+  await expect.poll(() => world.readWorkspace("worker", "resumed")).toBeDefined();
+  follower.kill("SIGCONT");
+  await world.touch("worker", "go");
+  expect(await printed).toMatch(
+    /^\$ echo ran.*\n {2}\| This call was interrupted.*\n\$ touch .*\n {2}\| two\ndone: two\n+$/,
+  );
 });
 
 test("no agent stays starting when the host is killed while its container starts", async () => {

@@ -27,6 +27,15 @@ test("send --follow shows text, calls and results once each, with no control cha
   expect([stdout, code]).toEqual(["Let me look.\n$ echo seen\n  | seen\nAll done.\n", 0]);
 });
 
+test("send --wait names what did not load, on stderr", async () => {
+  const file = world.write("broken.json", JSON.stringify({ mcpServers: { broken: { command: "no-such-program" } } }));
+  expect(await world.cli(["send", "ill-equipped", "hi", "-w", "--mcp-config-file", file])).toEqual({
+    stdout: "echo: hi\n",
+    stderr: expect.stringContaining("no-such-program is not installed"),
+    code: 0,
+  });
+});
+
 test("a failed message is an error on stderr", async () => {
   world.model.respond(() => ({ status: 400, message: "the model is unwell" }));
   for (const flag of ["--wait", "--follow"]) {

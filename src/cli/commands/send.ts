@@ -1,5 +1,5 @@
+import { EventEmitter, on } from "node:events";
 import type { Command } from "commander";
-import type { AgentEvent } from "../../agents/schemas.ts";
 import type { InputOf, OutputOf } from "../../host/operations/index.ts";
 import { within } from "../../lib/async.ts";
 import { UserError } from "../../lib/errors.ts";
@@ -7,6 +7,8 @@ import { call, client } from "../host.ts";
 import { collect, JSON_OPTION, toNumber, wholeNumber } from "../options.ts";
 import { note, print, show } from "../terminal.ts";
 import { LiveTranscript } from "../transcript.ts";
+
+const CAUGHT_UP_ENTRIES = 1000;
 
 type SendInput = InputOf<"send_message">;
 
@@ -68,34 +70,34 @@ async function send(agent_id: string, words: string[], options: Options): Promis
   if (!wait) return show(sent, options, () => `${sent.message} Get the reply with: csa wait ${agent_id}`);
   const outcome = await outcomeOf(sent);
   if (json) show({ ...sent, ...outcome }, options, String);
+  else outcome.problems?.forEach(note);
   requireAnswer(outcome);
   if (!json) print(outcome.text ?? "");
 }
 
 async function sendAndFollow(input: SendInput): Promise<void> {
   const { agent_id } = input;
-  const early: AgentEvent[] = [];
-  const [connected, shown] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
-  let transcript: LiveTranscript | undefined;
-  const hear = (event: AgentEvent): void => {
-    if (transcript) transcript.hear(event);
-    else early.push(event);
-    if (transcript?.ended) shown.resolve();
-  };
   // A call first, because it reports why there is no host, where a subscription would keep trying.
   await call("list_agents", { limit: 1 });
-  void client.subscribe({ agent_id }, (event) => ("agent_id" in event ? hear(event) : connected.resolve()));
-  await connected.promise;
+  const host = new EventEmitter();
+  const events = on(host, "event");
+  void client.subscribe({ agent_id }, (event) => host.emit("event", event));
+  // The first says that it is connected.
+  await events.next();
 
   const sent = await call("send_message", input);
   if (sent.status === "queued") note(sent.message);
-  transcript = new LiveTranscript(sent.message_id);
-  early.forEach(hear);
+  const transcript = new LiveTranscript(sent.message_id, async (after) => {
+    const page = { after, count: after ? 0 : CAUGHT_UP_ENTRIES };
+    return (await call("get_messages", { agent_id, include_tool_messages: true, ...page })).messages;
+  });
+  // What it fails to read is read again below.
+  const following = transcript.follow(events).catch(() => {});
   const outcome = await outcomeOf(sent);
   // The last events are on another connection, and are lost if the host restarted just then.
-  await within(1000, shown.promise);
+  await within(1000, following);
+  if (!transcript.ended) await transcript.catchUp();
   requireAnswer(outcome);
-  if (!transcript.ended) print(outcome.text ?? "");
 }
 
 async function outcomeOf({ agent_id, message_id }: OutputOf<"send_message">): Promise<OutputOf<"wait_for_message">> {

@@ -128,7 +128,12 @@ export const messageOperations = {
   wait_for_message: operation({
     description: "Wait for one message to reach its final state, and get its reply or the cause of its failure.",
     input: z.strictObject({ agent_id: agentIdSchema, message_id: z.string(), timeout_seconds: waitSeconds }),
-    output: z.object({ status: success, state: messageStateSchema, text: z.string().optional() }),
+    output: z.object({
+      status: success,
+      state: messageStateSchema,
+      text: z.string().optional(),
+      problems: summarySchema.shape.problems,
+    }),
     effect: "read",
     tool: false,
     async run({ agent_id, message_id, timeout_seconds: seconds }, { host, signal }) {
@@ -144,7 +149,8 @@ export const messageOperations = {
       }
       const last = agent.record.journal.entries.of(message_id, "last");
       markRead(agent, last);
-      return { status: "success" as const, state: state(), text: last ? endingOf(last) : "" };
+      const { problems } = agent.summary();
+      return { status: "success" as const, state: state(), text: last ? endingOf(last) : "", problems };
     },
   }),
 };

@@ -20,8 +20,8 @@ export class LiveTranscript {
   ended = false;
   private streamed = "";
   private lastSeq = 0;
-  /** Whether a break has lost events. Nothing is streamed then, until the next entry shows how far to catch up. */
-  private behind = false;
+  /** After a break, streamed text may lack its start or be printed already, so it waits for its entry. */
+  private muted = false;
   private readonly said = new Set<string>();
 
   /** `read` gives the stored entries after a `seq`, or with none the latest. */
@@ -37,19 +37,19 @@ export class LiveTranscript {
     }
   }
 
-  async catchUp(before = Number.POSITIVE_INFINITY): Promise<void> {
-    for (const entry of await this.read(this.lastSeq || undefined)) if (entry.seq < before) this.entry(entry);
-    this.behind = false;
+  async catchUp(): Promise<void> {
+    this.muted = true;
+    for (const entry of await this.read(this.lastSeq || undefined)) this.entry(entry);
   }
 
   private async hear(event: ClientEvent): Promise<void> {
-    if (event.type === "connected") this.behind = true;
+    if (event.type === "connected") await this.catchUp();
     if (event.type === "agent") this.report([event.agent.detail, ...(event.agent.problems ?? [])]);
     if (event.type === "entry") {
-      if (this.behind) await this.catchUp(event.entry.seq);
+      if (event.entry.seq >= this.lastSeq) this.muted = false;
       this.entry(event.entry);
     }
-    if (!("message_id" in event) || event.message_id !== this.messageId || this.behind) return;
+    if (!("message_id" in event) || event.message_id !== this.messageId || this.muted) return;
     if (event.type === "text") {
       this.streamed += event.delta;
       process.stdout.write(plain(event.delta));

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { packageFile } from "../../src/lib/package.ts";
 import { evict, kubectl } from "../kubernetes/cluster.ts";
@@ -68,17 +68,21 @@ test("send --follow shows what was stored while its host was being replaced", as
     env: world.env,
   });
   onTestFinished(() => follower.kill("SIGKILL"));
-  const printed = text(follower.stdout);
+  const closed = once(follower, "close");
+  let printed = "";
+  follower.stdout.on("data", (chunk) => {
+    printed += chunk;
+  });
   follower.stdin.end(`${LONG_CALL}\n$ touch resumed; until [ -e go ]; do sleep 0.05; done; echo two`);
   await untilTheCallRuns(world, "worker");
   follower.kill("SIGSTOP");
   await world.killHost();
   await expect.poll(() => world.readWorkspace("worker", "resumed")).toBeDefined();
   follower.kill("SIGCONT");
+  await expect.poll(() => printed).toContain("$ touch resumed");
   await world.touch("worker", "go");
-  expect(await printed).toMatch(
-    /^\$ echo ran.*\n {2}\| This call was interrupted.*\n\$ touch .*\n {2}\| two\ndone: two\n+$/,
-  );
+  await closed;
+  expect(printed).toMatch(/^\$ echo ran.*\n {2}\| This call was interrupted.*\n\$ touch .*\n {2}\| two\ndone: two\n+$/);
 });
 
 test("no agent stays starting when the host is killed while its container starts", async () => {

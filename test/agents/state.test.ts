@@ -1,29 +1,13 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { ownWorld, sharedWorld } from "../support/use-world.ts";
-import { ON_CLUSTER } from "../support/world.ts";
 
 describe("with one data directory", () => {
   const world = sharedWorld();
-
-  // On a cluster that folder is only a copy.
-  test.skipIf(ON_CLUSTER)("an awake agent follows a workspace that the user replaces or removes", async () => {
-    const workspace = world.workspace("moved");
-    await world.user.ask("moved", "$ touch old /tmp/installed");
-    renameSync(workspace, join(world.root, "backup"));
-    world.write(join(workspace, "new"), "");
-    expect(await world.user.ask("moved", "$ touch made; echo * /tmp/inst*")).toBe("done: made new /tmp/installed\n");
-    expect(readdirSync(join(world.root, "backup"))).toEqual(["old"]);
-
-    rmSync(workspace, { recursive: true });
-    await world.user.ask("moved", "$ touch again");
-    expect(readdirSync(workspace)).toEqual(["again"]);
-    await world.user.call("delete_agent", { agent_id: "moved" });
-  });
 
   test("three sends to a new agent at once give one container and three answers", async () => {
     const users = [world.user, await world.mcp(), await world.mcp()];

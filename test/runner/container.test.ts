@@ -1,5 +1,6 @@
-// What depends on the container, through the real MCP client on a real engine. The tests share one agent.
-import { existsSync } from "node:fs";
+// What depends on the container, through the real MCP client on a real engine. Most tests share one agent.
+import { existsSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { build } from "esbuild";
 import { beforeAll, expect, test } from "vitest";
 import { runnerCommand } from "../../src/agents/kit/launch.ts";
@@ -176,4 +177,17 @@ test("at the limit on processes, a command that cannot start says so, and a stop
   expect(await world.user.ask("crowded", "$ true")).toMatch(/limit on processes and threads/);
   await world.user.call("stop_agent", { agent_id: "crowded" });
   expect(await world.user.ask("crowded", "$ echo room")).toBe("done: room\n");
+});
+
+test("an awake agent follows a workspace that the user replaces or removes", async () => {
+  const workspace = world.workspace("moved");
+  await world.user.ask("moved", "$ touch old /tmp/installed");
+  renameSync(workspace, join(world.root, "backup"));
+  world.write(join(workspace, "new"), "");
+  expect(await world.user.ask("moved", "$ touch made; echo * /tmp/inst*")).toBe("done: made new /tmp/installed\n");
+  expect(readdirSync(join(world.root, "backup"))).toEqual(["old"]);
+
+  rmSync(workspace, { recursive: true });
+  await world.user.ask("moved", "$ touch again");
+  expect(readdirSync(workspace)).toEqual(["again"]);
 });

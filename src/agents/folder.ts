@@ -33,16 +33,20 @@ export class AgentFolder {
     return [this.journalFile, `${this.journalFile}-wal`].map(stampOf).join();
   }
 
-  /** Makes the workspace if the user removed it. The number changes when another folder takes its place. */
-  ensureWorkspace(): bigint {
+  /** Changes when the workspace is removed, or another folder takes its place. */
+  workspaceInode(): bigint | undefined {
+    return lstatSync(this.workspace, { bigint: true, throwIfNoEntry: false })?.ino;
+  }
+
+  makeWorkspace(): void {
     mkdirSync(refuseLink(this.workspace), { recursive: true });
-    return lstatSync(this.workspace, { bigint: true }).ino;
   }
 
   /** Makes whatever is missing, and keeps every other process from running this agent until the lock is released. */
   claim(): Lock {
     const runnerDir = join(this.agentDir, "runner");
-    for (const folder of [this.workspace, this.agentDir, this.sessionDir, runnerDir]) {
+    this.makeWorkspace();
+    for (const folder of [this.agentDir, this.sessionDir, runnerDir]) {
       mkdirSync(refuseLink(folder), { recursive: true, mode: folder === this.agentDir ? 0o700 : undefined });
     }
     const lock = this.lock();

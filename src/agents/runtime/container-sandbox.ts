@@ -173,7 +173,7 @@ export class ContainerSandbox implements Sandbox {
 
   /** A mount keeps to the folder that it began with, even once the user has moved or removed that. */
   private lostWorkspace(): boolean {
-    return this.mountedWorkspace !== undefined && this.mountedWorkspace !== this.folder.ensureWorkspace();
+    return this.mountedWorkspace !== undefined && this.mountedWorkspace !== this.folder.workspaceInode();
   }
 
   /** The signal ends the wait for an earlier start. A start that has begun is seen out, so that a stop comes after it. */
@@ -192,7 +192,8 @@ export class ContainerSandbox implements Sandbox {
     await this.volume.checkEngine(engine);
     if (this.status === "running" && (this.engine !== engine || this.lostWorkspace())) await this.stop(caller);
     this.engine = engine;
-    this.mountedWorkspace = engine.sharesFiles ? this.folder.ensureWorkspace() : undefined;
+    if (engine.sharesFiles) this.folder.makeWorkspace();
+    this.mountedWorkspace = engine.sharesFiles ? this.folder.workspaceInode() : undefined;
     this.ranOutOfMemory = false;
     const { id, node } = await startAgentContainer({
       engine,

@@ -1,5 +1,4 @@
 // The scripts that run in a development container. They keep to POSIX sh, so that any image with a shell will do.
-
 import { quote, sh } from "../../lib/quote.ts";
 import { isMounted, type Metadata } from "../metadata.ts";
 

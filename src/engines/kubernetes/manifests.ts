@@ -1,5 +1,4 @@
 // The objects that stand for a container: a claim, which lasts, and a Pod while it runs.
-
 import type { V1Container, V1NetworkPolicy, V1PersistentVolumeClaim, V1Pod } from "@kubernetes/client-node";
 import { UserError } from "../../lib/errors.ts";
 import { type Settings, settingsSchema } from "../../settings/schema.ts";
